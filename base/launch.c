@@ -1,0 +1,39 @@
+#include "base/launch.h"
+
+#include "base/util.h"
+
+struct occupancy occupancy_of(const struct gpu_config *gpu, uint32_t threads,
+                              uint32_t registers_per_thread, uint64_t shared_bytes) {
+    uint64_t lanes = round_up(threads, WARP_LANES);
+    uint64_t registers = lanes * round_up(registers_per_thread, gpu->register_granularity);
+    uint64_t shared = min_u64(shared_bytes, UINT32_MAX) + gpu->shared_reserved_bytes;
+    const uint64_t allowed[] = {
+        // In the order of enum occupancy_limit.
+        gpu->threads_per_sm / lanes,
+        shared ? gpu->shared_bytes_per_sm / shared : UINT64_MAX,
+        registers ? gpu->registers_per_sm / registers : UINT64_MAX,
+        gpu->blocks_per_sm,
+    };
+    struct occupancy result = {.blocks_per_sm = gpu->blocks_per_sm};
+    for (size_t i = 0; i < COUNT_OF(allowed); i++)
+        result.blocks_per_sm = min_u64(result.blocks_per_sm, allowed[i]);
+    for (size_t i = 0; i < COUNT_OF(allowed); i++)
+        if (allowed[i] == result.blocks_per_sm) result.limits |= 1U << i;
+    if (result.blocks_per_sm == 0 && gpu->ignore_resource_limits &&
+        !(result.limits & LIMIT_THREADS))
+        result.blocks_per_sm = 1;
+    return result;
+}
+
+uint32_t occupancy_l1_bytes(const struct gpu_config *gpu, uint32_t blocks_per_sm,
+                            uint32_t shared_bytes) {
+    if (!gpu->unified_bytes || !gpu->l1.size_bytes) return gpu->l1.size_bytes;
+    uint64_t needed = (uint64_t)blocks_per_sm * (shared_bytes + gpu->shared_reserved_bytes);
+    uint32_t carveout = 0;
+    for (uint32_t i = 0; i < gpu->carveout_count; i++) {
+        carveout = gpu->carveout_bytes[i];
+        if (carveout >= needed) break;
+    }
+    uint32_t way_bytes = gpu->l1.size_bytes / gpu->l1.ways;
+    return max_u64((gpu->unified_bytes - carveout + way_bytes / 2) / way_bytes, 1) * way_bytes;
+}

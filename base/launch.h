@@ -1,0 +1,59 @@
+// A launch: its shape, how it fits on an SM, and the record that it leaves.
+#pragma once
+#include "base/counters.h"
+#include "base/error.h"
+
+struct dim3 {
+    uint32_t x, y, z;
+};
+
+static inline uint64_t dim3_volume(struct dim3 size) { return (uint64_t)size.x * size.y * size.z; }
+
+// The limits that a block's needs reach, as bits: several may tie.
+enum occupancy_limit {
+    LIMIT_THREADS = 1,
+    LIMIT_SHARED = 2,
+    LIMIT_REGISTERS = 4,
+    LIMIT_BLOCKS = 8,
+};
+
+struct occupancy {
+    uint32_t blocks_per_sm; // 0 when a block does not fit
+    unsigned limits;        // enum occupancy_limit
+};
+
+// `shared_bytes` is a block's static and dynamic shared memory. `threads` is at least 1.
+struct occupancy occupancy_of(const struct gpu_config *gpu, uint32_t threads,
+                              uint32_t registers_per_thread, uint64_t shared_bytes);
+
+// What L1 keeps of the space that it shares with the resident blocks' shared memory.
+uint32_t occupancy_l1_bytes(const struct gpu_config *gpu, uint32_t blocks_per_sm,
+                            uint32_t shared_bytes);
+
+enum launch_end {
+    LAUNCH_COMPLETED,
+    LAUNCH_HIT_LIMIT, // -gpgpu_max_cycle or its kin; the run must end here
+    LAUNCH_FAULTED,
+};
+
+struct launch_record {
+    const char *kernel_name; // mangled
+    uint64_t number;         // from 1
+    uint64_t stream;         // 0 for the default stream, then in order of creation
+    struct dim3 grid, block;
+    uint32_t registers_per_thread, shared_bytes, local_bytes, l1_bytes;
+    struct occupancy occupancy;
+    bool timed; // otherwise only PROGRAM_COUNTERS mean anything
+    // These are filled in when the launch ends.
+    enum launch_end end;
+    struct counters counters;
+};
+
+// Hears of launches, on the thread that makes them. Any function may be NULL.
+struct launch_listener {
+    void *context;
+    void (*started)(void *context, const struct launch_record *record);
+    // Called often, and at no fixed rate. `cycles` is 0 in functional mode.
+    void (*progressed)(void *context, uint64_t blocks_done, uint64_t cycles);
+    void (*ended)(void *context, const struct launch_record *record);
+};

@@ -1,0 +1,32 @@
+// The allocator of a device's address space. Pinned and managed memory come from it too, so that
+// kernels reach them with no copy.
+#pragma once
+#include <stddef.h>
+
+#include "base/address_space.h"
+#include "base/error.h"
+
+enum memory_kind { MEMORY_DEVICE, MEMORY_MODULE, MEMORY_PINNED, MEMORY_MANAGED };
+
+struct allocation {
+    char *start;
+    size_t bytes;
+    enum memory_kind kind;
+};
+
+struct memory;
+
+// `capacity_bytes` is the card's memory, which all kinds but MEMORY_PINNED count against.
+struct memory *memory_new(uint64_t capacity_bytes, struct error *error);
+void memory_free(struct memory *memory);
+const struct address_space *memory_space(const struct memory *memory);
+uint64_t memory_available_bytes(const struct memory *memory);
+
+// Aligned to 512 bytes, at an offset that depends only on the calls so far. `bytes` is at least 1.
+// Memory that is used again keeps its old contents. NULL on failure.
+void *memory_allocate(struct memory *memory, size_t bytes, enum memory_kind kind,
+                      struct error *error);
+// False if no allocation starts there.
+bool memory_release(struct memory *memory, void *start);
+// Finds the allocation that holds `address`.
+bool memory_find(const struct memory *memory, const void *address, struct allocation *found);

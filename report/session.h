@@ -1,0 +1,16 @@
+// One process's run: the settings that its environment asks for, and the reports that it writes.
+#pragma once
+#include "base/launch.h"
+
+struct session;
+
+// Reads what `warpsim run` put in the environment, or else ./gpgpusim.config, or else takes the
+// default GPU. Opens the reports and writes their headers.
+struct session *session_open(struct error *error);
+
+// Ends the reports, once, after the program's own last output.
+void session_close(struct session *session);
+
+const struct gpu_config *session_gpu(const struct session *session);
+unsigned session_threads(const struct session *session); // 0 when the user did not say
+struct launch_listener session_listener(struct session *session);
