@@ -1,0 +1,37 @@
+"""The fixtures of the end-to-end tests."""
+
+import pytest
+from harness import Simulator, find_toolkits
+
+TOOLKITS = find_toolkits()
+SUPPORTED_MAJORS = (12, 13)
+
+
+def toolkit_of(major):
+    for toolkit in TOOLKITS:
+        if toolkit.major == major:
+            return toolkit
+    return pytest.skip(f"no nvcc {major}: name one in WARPSIM_EXTRA_NVCC")
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    """The compiler on PATH."""
+    assert TOOLKITS, "no nvcc on PATH: test/run installs one"
+    return TOOLKITS[0]
+
+
+@pytest.fixture(scope="session", params=SUPPORTED_MAJORS, ids=lambda major: f"nvcc{major}")
+def cuda_any(request):
+    """Each major version in turn."""
+    return toolkit_of(request.param)
+
+
+@pytest.fixture(scope="session")
+def cuda12():
+    return toolkit_of(12)
+
+
+@pytest.fixture
+def sim(tmp_path):
+    return Simulator(tmp_path)
