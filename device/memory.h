@@ -23,7 +23,7 @@ const struct address_space *memory_space(const struct memory *memory);
 uint64_t memory_available_bytes(const struct memory *memory);
 
 // Aligned to 512 bytes, at an offset that depends only on the calls so far. `bytes` is at least 1.
-// Memory that is used again keeps its old contents. NULL on failure.
+// Memory that is used again may keep its old contents. NULL on failure.
 void *memory_allocate(struct memory *memory, size_t bytes, enum memory_kind kind,
                       struct error *error);
 // False if no allocation starts there.
