@@ -6,13 +6,16 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-// Both count from 1.
+// How deep brackets of any kind may nest, and so scopes and operands.
+enum { PTX_MAX_NESTING = 128 };
+
+// Both count from 1. A column counts bytes.
 struct ptx_location {
     uint32_t line, column;
 };
 
 enum ptx_operand_kind {
-    PTX_NAME,      // name, name.selector, name+value or name[value]
+    PTX_NAME,      // name, name.selector, name+value, name[value] or name[item+value]
     PTX_INTEGER,   // value; constant expressions arrive folded, WARP_SZ included
     PTX_FLOAT32,   // 0f3F800000: value holds its bits
     PTX_FLOAT64,   // 0d3FF0000000000000 or 1.0: value holds the bits of a double
@@ -20,7 +23,7 @@ enum ptx_operand_kind {
     PTX_ADDRESS,   // [items]: a PTX_NAME or a PTX_INTEGER, and for textures further operands
     PTX_VECTOR,    // {items}, which nest in initialisers
     PTX_LIST,      // (items), in a call; may be empty
-    PTX_PAIR,      // two items, as in d|p
+    PTX_PAIR,      // two items, as in d|p, or member = value in a sampler's initialiser
     PTX_BYTE_MASK, // value(item), in initialisers, as in 0xFF00(generic(a)+4)
 };
 

@@ -1,0 +1,52 @@
+// Quotes a module's text in messages.
+#include <string.h>
+
+#include "base/util.h"
+#include "ptx/parse/parser.h"
+
+// A longer line is cut to this many bytes around the caret.
+enum { SHOWN_BYTES = 120 };
+
+// Without its end. Empty if there is no such line.
+static struct span find_line(const struct ptx_module *module, uint32_t line) {
+    const char *start = line ? module->text : NULL;
+    for (uint32_t number = 1; start && number < line; number++) {
+        start = strchr(start, '\n');
+        if (start) start++;
+    }
+    if (!start) return (struct span){"", 0};
+    size_t length = strcspn(start, "\n");
+    while (length && strchr(" \t\r", start[length - 1])) length--;
+    return (struct span){start, length};
+}
+
+const char *ptx_line_text(const struct ptx_module *module, uint32_t line, int *length) {
+    struct span whole = find_line(module, line);
+    size_t indent = min_u64(strspn(whole.text, " \t"), whole.length);
+    *length = (int)(whole.length - indent);
+    return whole.text + indent;
+}
+
+// One column for each byte keeps the caret in place, and a terminal safe from a damaged text.
+static char printable(char byte) {
+    if (byte == '\t') return ' ';
+    if (byte < ' ' || byte > '~') return '?';
+    return byte;
+}
+
+bool ptx_error_at(const struct ptx_module *module, struct ptx_location location,
+                  struct error *error, enum error_kind kind, const char *message) {
+    struct span line = find_line(module, location.line);
+    size_t caret = min_u64(location.column ? location.column - 1 : 0, line.length);
+    size_t first =
+        line.length > SHOWN_BYTES && caret > SHOWN_BYTES / 2 ? caret - SHOWN_BYTES / 2 : 0;
+    size_t count = min_u64(line.length - first, SHOWN_BYTES);
+    char shown[SHOWN_BYTES + 1] = "";
+    for (size_t i = 0; i < count; i++) shown[i] = printable(line.text[first + i]);
+
+    const char *before = first ? "..." : "";
+    const char *after = first + count < line.length ? "..." : "";
+    return error_set(error, kind, "%s:%u:%u: %s\n%s%s%s\n%*s^", module->origin, location.line,
+                     location.column, message, before, shown, after,
+                     (int)(strlen(before) + caret - first), "");
+}

@@ -1,0 +1,111 @@
+// The way into and out of a parse.
+#include <fenv.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "ptx/parse/parser.h"
+
+enum {
+    PARSE_FAILED = ARENA_EXHAUSTED + 1,
+    MAX_TEXT_BYTES = INT_MAX - 2, // flex counts in int
+    MAX_QUOTED_BYTES = 60,
+    SPARE_TARGET_BYTES = 1 << 20,
+};
+
+static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+
+void parser_fail(struct parser *parser, struct ptx_location location, const char *format, ...) {
+    char message[400];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    ptx_error_at(parser->module, location, parser->error, ERROR_BAD_PTX, message);
+    longjmp(parser->escape, PARSE_FAILED);
+}
+
+int span_quoted_length(struct span span) { return (int)min_u64(span.length, MAX_QUOTED_BYTES); }
+
+bool span_is(struct span span, const char *text) {
+    return span.length == strlen(text) && memcmp(span.text, text, span.length) == 0;
+}
+
+const char *parser_string(struct parser *parser, struct span span) {
+    return arena_string(&parser->module->arena, span.text, span.length);
+}
+
+static struct span without_byte_order_mark(struct span text) {
+    size_t mark_bytes = strlen(BYTE_ORDER_MARK);
+    if (text.length < mark_bytes || memcmp(text.text, BYTE_ORDER_MARK, mark_bytes) != 0)
+        return text;
+    return (struct span){text.text + mark_bytes, text.length - mark_bytes};
+}
+
+static void prepare(struct parser *parser, struct span text, const char *origin) {
+    struct ptx_module *module = parser->module;
+    module->arena.escape = parser->scratch.escape = &parser->escape;
+    module->origin = arena_string(&module->arena, origin, strlen(origin));
+    module->text = parser_string(parser, text);
+    module->address_bits = 32;
+
+    parser->buffer =
+        memcpy(arena_alloc(&parser->scratch, text.length + 2, 1), text.text, text.length);
+    parser->text_bytes = text.length;
+    parser->line_start = parser->buffer;
+    parser->line = 1;
+    parser->next_variable = &module->variables;
+    parser->next_function = &module->functions;
+    parser->next_file = &module->files;
+    parser->target_budget_bytes = text.length + SPARE_TARGET_BYTES;
+}
+
+static bool parse_text(struct parser *parser, struct span text, const char *origin) {
+    switch (setjmp(parser->escape)) {
+    case 0: break;
+    case ARENA_EXHAUSTED: return error_out_of_memory(parser->error);
+    default: return false;
+    }
+    prepare(parser, text, origin);
+    parser_run(parser);
+    parser->module->arena.escape = NULL;
+    return true;
+}
+
+// Constants must not depend on the host's rounding mode, nor raise its exception flags.
+static bool parse_in_default_environment(struct parser *parser, struct span text,
+                                         const char *origin) {
+    parser->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!parser->c_locale) return error_out_of_memory(parser->error);
+    fenv_t host_environment;
+    fegetenv(&host_environment);
+    fesetenv(FE_DFL_ENV);
+    bool parsed = parse_text(parser, text, origin);
+    fesetenv(&host_environment);
+    freelocale(parser->c_locale);
+    return parsed;
+}
+
+struct ptx_module *ptx_parse(const char *text, size_t text_bytes, const char *origin,
+                             struct error *error) {
+    struct span whole = without_byte_order_mark((struct span){text, strnlen(text, text_bytes)});
+    if (whole.length > MAX_TEXT_BYTES) {
+        error_set(error, ERROR_UNSUPPORTED, "%s: the PTX is over 2 GB; split the module", origin);
+        return NULL;
+    }
+    struct parser parser = {.module = calloc(1, sizeof *parser.module), .error = error};
+    bool parsed = parser.module ? parse_in_default_environment(&parser, whole, origin)
+                                : error_out_of_memory(error);
+    arena_free(&parser.scratch);
+    if (parsed) return parser.module;
+    ptx_module_free(parser.module);
+    return NULL;
+}
+
+void ptx_module_free(struct ptx_module *module) {
+    if (!module) return;
+    arena_free(&module->arena);
+    free(module);
+}
