@@ -129,10 +129,6 @@ strings: STRING | strings ',' STRING;
 
 // Variables
 
-linkage:
-    %empty      { $$ = PTX_INTERNAL; }
-  | LINKAGE     { $$ = $1.value; };
-
 space:
     SPACE                   { $$ = $1.value; }
   | SPACE '[' INTEGER ']'   {
@@ -140,8 +136,11 @@ space:
         $$ = PTX_SPACE_CONST;
     };
 
-declaration:
-    linkage space { declaration_begin(parser, $1, $2); } specifiers declarators ';' { $$ = $5; };
+storage:
+    space           { declaration_begin(parser, PTX_INTERNAL, $1); }
+  | LINKAGE space   { declaration_begin(parser, $1.value, $2); };
+
+declaration: storage specifiers declarators ';' { $$ = $3; };
 
 specifiers: specifier | specifiers specifier;
 
@@ -188,6 +187,10 @@ declared_name: NAME | '_';
 function:
     signature tunings ';'
   | signature tunings '{' statements '}' { parser->function->has_body = true; };
+
+linkage:
+    %empty      { $$ = PTX_INTERNAL; }
+  | LINKAGE     { $$ = $1.value; };
 
 signature:
     linkage ENTRY NAME parameters {
@@ -307,7 +310,7 @@ modifier: DOT_WORD | ALIAS | SPACE { $$ = $1.span; } | LINKAGE { $$ = $1.span; }
 operands: %empty { $$ = NO_OPERANDS; } | operand_list;
 
 operand_list:
-    expression                  { $$ = operand_append(NO_OPERANDS, operand_of_instruction(parser, $1)); }
+    expression { $$ = operand_append(NO_OPERANDS, operand_of_instruction(parser, $1)); }
   | operand_list ',' expression { $$ = operand_append($1, operand_of_instruction(parser, $3)); };
 
 // Expressions
@@ -379,10 +382,12 @@ static bool is_among(yysymbol_kind_t symbol, const yysymbol_kind_t *symbols, int
     return false;
 }
 
-// Sums up a long list of possible tokens.
+// Sums up a list of possible tokens that is long, or that a default reduction has cut short.
 static const char *summary_of(const yysymbol_kind_t *symbols, int count) {
-    if (is_among(YYSYMBOL_LOC, symbols, count)) return "a statement or '}'";
+    if (is_among(YYSYMBOL_YYEOF, symbols, count)) return "a directive";
     if (is_among(YYSYMBOL_ENTRY, symbols, count)) return "a directive";
+    if (count <= 3) return NULL;
+    if (is_among(YYSYMBOL_LOC, symbols, count)) return "a statement or '}'";
     if (is_among(YYSYMBOL_MAXNTID, symbols, count)) return "a function body or ';'";
     if (is_among(YYSYMBOL_INTEGER, symbols, count)) return "an operand";
     if (is_among(YYSYMBOL_ALIGN, symbols, count)) return "a type or a name";
@@ -399,7 +404,7 @@ static int yyreport_syntax_error(const yypcontext_t *context, void *scanner,
     for (size_t i = 0, used = 0; i < (size_t)count && used < sizeof listed; i++)
         used += (size_t)snprintf(listed + used, sizeof listed - used, "%s%s", i ? " or " : "",
                                  yysymbol_name(symbols[i]));
-    const char *expected = count > 3 ? summary_of(symbols, count) : NULL;
+    const char *expected = summary_of(symbols, count);
     if (!expected) expected = listed;
 
     struct ptx_location at = *yypcontext_location(context);
