@@ -108,3 +108,22 @@ static inline void counters_add(struct counters *total, const struct counters *m
     const uint64_t *from = (const uint64_t *)more;
     for (size_t i = 0; i < COUNTER_COUNT; i++) to[i] += from[i];
 }
+
+// These index the flat array, in which the PROGRAM_COUNTERS come first.
+#define COUNTER_INDEX(member) (offsetof(struct counters, member) / sizeof(uint64_t))
+
+static inline uint64_t counter_value(const struct counters *counters, size_t index) {
+    return ((const uint64_t *)counters)[index];
+}
+
+struct counter_info {
+    char name[48];
+    const char *unit;
+    char meaning[160];
+};
+
+struct counter_info counter_info(size_t index);
+
+// False for a counter of a part that this GPU lacks or idealises, or that only timing counts.
+// Reports leave those out, so that 0 always means "none".
+bool counter_is_modelled(size_t index, const struct gpu_config *gpu, bool timed);

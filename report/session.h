@@ -8,8 +8,9 @@ struct session;
 // default GPU. Opens the reports and writes their headers.
 struct session *session_open(struct error *error);
 
-// Ends the reports, once, after the program's own last output.
-void session_close(struct session *session);
+// Ends the reports, once, after the program's own last output, and frees the session with its GPU's
+// config. False if a report could not be written: stderr says why, and the run is no success.
+bool session_close(struct session *session);
 
 const struct gpu_config *session_gpu(const struct session *session);
 unsigned session_threads(const struct session *session); // 0 when the user did not say

@@ -11,6 +11,7 @@ static const struct command {
     const char *name, *purpose;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    {"run", "run a CUDA program on a simulated GPU", run_command},
     {"config", "list the built-in GPUs, or print a resolved config", config_command},
 };
 

@@ -1,0 +1,35 @@
+#include "report/environment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool parse_thread_count(const char *text, const char *source, unsigned *threads,
+                        struct error *error) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (*end || count < 1 || count > MAX_HOST_THREADS)
+        return error_set(error, ERROR_CONFIG, "%s is '%s'; give a number from 1 to %d", source,
+                         text, MAX_HOST_THREADS);
+    *threads = (unsigned)count;
+    return true;
+}
+
+bool environment_threads(unsigned *threads, struct error *error) {
+    const char *text = getenv(THREADS_VARIABLE);
+    *threads = 0;
+    return !text || !*text || parse_thread_count(text, THREADS_VARIABLE, threads, error);
+}
+
+bool config_choose_mode(struct config *config, bool functional, struct error *error) {
+    return config_set(config, functional ? "gpgpu_ptx_sim_mode=1" : "gpgpu_ptx_sim_mode=0", error);
+}
+
+bool environment_apply_mode(struct config *config, struct error *error) {
+    const char *text = getenv(MODE_VARIABLE);
+    if (!text || !*text) return true;
+    if (strcmp(text, "0") != 0 && strcmp(text, "1") != 0)
+        return error_set(error, ERROR_CONFIG,
+                         MODE_VARIABLE " is '%s'; give 1 for functional mode or 0 for timing",
+                         text);
+    return config_choose_mode(config, *text == '1', error);
+}

@@ -1,0 +1,20 @@
+// The environment variables that users may set, under the plain swap and `warpsim run` alike.
+#pragma once
+#include "base/config/config.h"
+
+#define THREADS_VARIABLE "WARPSIM_THREADS"
+#define MODE_VARIABLE "PTX_SIM_MODE_FUNC"
+
+enum { MAX_HOST_THREADS = 1024 };
+
+// `source` names the flag or variable in a message.
+bool parse_thread_count(const char *text, const char *source, unsigned *threads,
+                        struct error *error);
+
+// Gives 0 when the variable is unset or empty.
+bool environment_threads(unsigned *threads, struct error *error);
+
+// Lets MODE_VARIABLE override the config's mode, as GPGPU-Sim does.
+bool environment_apply_mode(struct config *config, struct error *error);
+
+bool config_choose_mode(struct config *config, bool functional, struct error *error);

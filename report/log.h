@@ -1,0 +1,15 @@
+// The log that GPGPU-Sim's users and their scripts read. The caller provides the C locale.
+#pragma once
+#include "base/launch.h"
+#include "report/run_info.h"
+
+// Starts as {.run = ...}.
+struct log {
+    const struct run_info *run;
+    struct counters total; // of the timed launches
+};
+
+void log_header(const struct log *log, FILE *out);
+void log_launch_started(const struct log *log, const struct launch_record *record, FILE *out);
+void log_launch_ended(struct log *log, const struct launch_record *record, FILE *out);
+void log_exit(FILE *out);

@@ -1,0 +1,205 @@
+// Under the plain swap a session writes the log to stdout. Under `warpsim run` it hands each
+// launch's record to that command, and shows progress.
+#include "report/session.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report/channel.h"
+#include "report/default_gpu.h"
+#include "report/environment.h"
+#include "report/log.h"
+#include "report/output.h"
+#include "report/progress.h"
+
+struct session {
+    struct config *config;
+    struct run_info run;
+    unsigned threads;
+    pid_t owner;
+    locale_t c_locale;
+    bool failed; // a report is incomplete, and the user has been told
+
+    int channel; // -1 under the plain swap
+    struct progress progress;
+
+    struct log log;
+    FILE *pending; // log text that is not yet on stdout
+    char *pending_text;
+    size_t pending_bytes;
+};
+
+// What formatting and parsing numbers would otherwise depend on, or change.
+struct program_state {
+    locale_t locale;
+    fenv_t floating_point;
+    int error_number;
+};
+
+static struct program_state set_program_aside(const struct session *session) {
+    struct program_state state = {.error_number = errno, .locale = uselocale(session->c_locale)};
+    fegetenv(&state.floating_point);
+    fesetenv(FE_DFL_ENV);
+    return state;
+}
+
+static void restore_program(const struct program_state *state) {
+    fesetenv(&state->floating_point);
+    uselocale(state->locale);
+    errno = state->error_number;
+}
+
+static void report_failure(struct session *session, struct error *error) {
+    if (!session->failed) fprintf(stderr, "warpsim: %s\n", error_message(error));
+    session->failed = true;
+    error_clear(error);
+}
+
+// The log follows what the program has printed so far. It bypasses the stream's buffer, so that
+// it survives Ctrl-C and leaves the stream's orientation and error flag to the program.
+static void write_pending(struct session *session) {
+    fflush(stdout);
+    bool written = fflush(session->pending) == 0 &&
+                   write_all(STDOUT_FILENO, session->pending_text, session->pending_bytes);
+    // Whoever closes stdout, or the pipe behind it, wants no more of the log.
+    if (!written && errno != EBADF && errno != EPIPE) {
+        struct error error = {0};
+        error_set(&error, ERROR_IO, "cannot write the log to stdout: %s", strerror(errno));
+        report_failure(session, &error);
+    }
+    rewind(session->pending);
+}
+
+static void log_started(void *context, const struct launch_record *record) {
+    struct session *session = context;
+    struct program_state program = set_program_aside(session);
+    log_launch_started(&session->log, record, session->pending);
+    write_pending(session);
+    restore_program(&program);
+}
+
+static void log_ended(void *context, const struct launch_record *record) {
+    struct session *session = context;
+    struct program_state program = set_program_aside(session);
+    log_launch_ended(&session->log, record, session->pending);
+    write_pending(session);
+    restore_program(&program);
+}
+
+static void run_started(void *context, const struct launch_record *record) {
+    progress_launch_started(&((struct session *)context)->progress, record);
+}
+
+static void run_progressed(void *context, uint64_t blocks_done, uint64_t cycles) {
+    progress_update(&((struct session *)context)->progress, blocks_done, cycles);
+}
+
+static void run_ended(void *context, const struct launch_record *record) {
+    struct session *session = context;
+    struct error error = {0};
+    progress_launch_ended(&session->progress);
+    if (record->end != LAUNCH_COMPLETED) progress_erase(&session->progress);
+    if (!channel_send(session->channel, record, &error)) report_failure(session, &error);
+}
+
+struct launch_listener session_listener(struct session *session) {
+    if (session->channel < 0)
+        return (struct launch_listener){session, log_started, NULL, log_ended};
+    return (struct launch_listener){session, run_started,
+                                    session->progress.enabled ? run_progressed : NULL, run_ended};
+}
+
+static bool resolve_settings(struct session *session, struct error *error) {
+    if (!environment_threads(&session->threads, error) ||
+        !environment_apply_mode(session->config, error))
+        return false;
+    session->run.config = session->config;
+    session->run.gpu = config_resolve(session->config, error);
+    return session->run.gpu;
+}
+
+static bool open_under_run(struct session *session, const char *channel, const char *config_text,
+                           struct error *error) {
+    session->channel = channel_connect(channel, error);
+    session->progress = progress_new();
+    return session->channel >= 0 &&
+           config_read_text(session->config, config_text, CHANNEL_CONFIG_VARIABLE, error) &&
+           resolve_settings(session, error);
+}
+
+static bool open_under_swap(struct session *session, struct error *error) {
+    session->run.start_seconds = wall_seconds();
+    session->run.origin = default_gpu_read(session->config, error);
+    if (!session->run.origin || !resolve_settings(session, error)) return false;
+    session->pending = open_memstream(&session->pending_text, &session->pending_bytes);
+    if (!session->pending) return error_out_of_memory(error);
+    session->log.run = &session->run;
+    log_header(&session->log, session->pending);
+    write_pending(session);
+    return true;
+}
+
+static bool open_reports(struct session *session, struct error *error) {
+    const char *channel = getenv(CHANNEL_VARIABLE);
+    const char *config_text = getenv(CHANNEL_CONFIG_VARIABLE);
+    struct program_state program = set_program_aside(session);
+    bool opened = channel && config_text ? open_under_run(session, channel, config_text, error)
+                                         : open_under_swap(session, error);
+    restore_program(&program);
+    return opened;
+}
+
+static void session_free(struct session *session) {
+    if (session->channel >= 0) close(session->channel);
+    if (session->pending) fclose(session->pending);
+    free(session->pending_text);
+    if (session->c_locale) freelocale(session->c_locale);
+    if (session->config) config_free(session->config);
+    free(session);
+}
+
+struct session *session_open(struct error *error) {
+    struct session *session = malloc(sizeof *session);
+    if (!session) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    *session = (struct session){
+        .config = config_new(),
+        .owner = getpid(),
+        .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
+        .channel = -1,
+    };
+    if (!session->config || !session->c_locale)
+        error_out_of_memory(error);
+    else if (open_reports(session, error))
+        return session;
+    session_free(session);
+    return NULL;
+}
+
+static void end_reports(struct session *session) {
+    if (session->channel >= 0) {
+        progress_erase(&session->progress);
+        channel_hang_up(session->channel);
+    } else {
+        log_exit(session->pending);
+        write_pending(session);
+    }
+}
+
+bool session_close(struct session *session) {
+    // A forked child runs the exit handlers too, but the reports are its parent's.
+    bool is_owner = session->owner == getpid();
+    if (is_owner) end_reports(session);
+    bool whole = !is_owner || !session->failed;
+    session_free(session);
+    return whole;
+}
+
+const struct gpu_config *session_gpu(const struct session *session) { return session->run.gpu; }
+unsigned session_threads(const struct session *session) { return session->threads; }

@@ -1,0 +1,172 @@
+#include "tools/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RUNTIME_PREFIX "libcudart.so"
+#define RUNTIME_12 RUNTIME_PREFIX ".12"
+#define RUNTIME_13 RUNTIME_PREFIX ".13"
+
+static bool is_executable(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) return false;
+    if (!S_ISDIR(status.st_mode)) return access(path, X_OK) == 0;
+    errno = EISDIR;
+    return false;
+}
+
+static bool search_path(const char *name, char path[PATH_MAX]) {
+    const char *folder = getenv("PATH");
+    if (!folder) folder = "/bin:/usr/bin";
+    for (;;) {
+        int length = (int)strcspn(folder, ":");
+        int bytes = snprintf(path, PATH_MAX, "%.*s%s/%s", length, folder, length ? "" : ".", name);
+        if (bytes < PATH_MAX && is_executable(path)) return true;
+        if (!folder[length]) return false;
+        folder += length + 1;
+    }
+}
+
+static void read_dynamic_section(struct program *program, Elf *elf, Elf_Scn *section,
+                                 size_t string_section) {
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+        if (entry.d_tag == DT_RPATH) program->has_rpath = true;
+        if (entry.d_tag != DT_NEEDED) continue;
+        const char *library = elf_strptr(elf, string_section, entry.d_un.d_val);
+        if (library && strncmp(library, RUNTIME_PREFIX, strlen(RUNTIME_PREFIX)) == 0)
+            snprintf(program->runtime, sizeof program->runtime, "%s", library);
+    }
+}
+
+static void read_sections(struct program *program, Elf *elf) {
+    size_t name_section;
+    if (elf_getshdrstrndx(elf, &name_section) != 0) return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header)) continue;
+        const char *name = elf_strptr(elf, name_section, header.sh_name);
+        if (name && strcmp(name, ".nv_fatbin") == 0) program->has_kernels = true;
+        if (header.sh_type == SHT_DYNAMIC)
+            read_dynamic_section(program, elf, section, header.sh_link);
+    }
+}
+
+// What cannot be read as ELF is left for the kernel to judge.
+static void inspect(struct program *program) {
+    int descriptor = open(program->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    read_sections(program, elf);
+    elf_end(elf);
+    close(descriptor);
+}
+
+bool program_find(struct program *program, const char *name, struct error *error) {
+    char found[PATH_MAX];
+    bool is_path = strchr(name, '/');
+    if (is_path && !is_executable(name))
+        return error_set(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_IO, "cannot run %s: %s",
+                         name, strerror(errno));
+    if (!is_path && !search_path(name, found)) {
+        error_set(error, ERROR_NOT_FOUND, "cannot run %s: it is not on PATH", name);
+        return is_executable(name) && error_append(error, "; for the one here, say ./%s", name);
+    }
+    *program = (struct program){.path = strdup(is_path ? name : found)};
+    if (!program->path) return error_out_of_memory(error);
+    inspect(program);
+    return true;
+}
+
+void program_free(struct program *program) { free(program->path); }
+
+static bool is_ours(const char *runtime) {
+    return strcmp(runtime, RUNTIME_12) == 0 || strcmp(runtime, RUNTIME_13) == 0;
+}
+
+// lib/ beside this executable's bin/.
+static bool find_library_folder(char folder[PATH_MAX], struct error *error) {
+    char executable[PATH_MAX], library[PATH_MAX + sizeof "/" RUNTIME_13];
+    if (!realpath("/proc/self/exe", executable))
+        return error_set(error, ERROR_IO, "cannot read /proc/self/exe: %s", strerror(errno));
+    *strrchr(executable, '/') = '\0';
+    const char *bin = strrchr(executable, '/');
+    snprintf(folder, PATH_MAX, "%.*s/lib", bin ? (int)(bin - executable) : 0, executable);
+    snprintf(library, sizeof library, "%s/" RUNTIME_13, folder);
+    if (access(library, R_OK) != 0)
+        return error_set(error, ERROR_IO,
+                         "cannot read %s: %s; run `make`, and link to the command "
+                         "rather than copy it",
+                         library, strerror(errno));
+    if (strpbrk(folder, ":;"))
+        return error_set(error, ERROR_IO,
+                         "LD_LIBRARY_PATH cannot hold %s; move warpsim to a path "
+                         "with no ':' or ';'",
+                         folder);
+    return true;
+}
+
+// Sets a variable to two lists joined, either of which may be missing.
+static bool set_list(const char *variable, const char *first, const char *second,
+                     struct error *error) {
+    char *list;
+    bool both = first && *first && second && *second;
+    if (asprintf(&list, "%s%s%s", first ? first : "", both ? ":" : "", second ? second : "") < 0)
+        return error_out_of_memory(error);
+    bool set = setenv(variable, list, true) == 0;
+    free(list);
+    return set || error_out_of_memory(error);
+}
+
+// LD_PRELOAD splits at spaces, so it names the folder by a descriptor that this process keeps open.
+static bool preload(const char *folder, const char *runtime, struct error *error) {
+    int descriptor = open(folder, O_PATH | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_set(error, ERROR_IO, "cannot open %s: %s", folder, strerror(errno));
+    char library[128];
+    snprintf(library, sizeof library, "/proc/%d/fd/%d/%s", getpid(), descriptor, runtime);
+    // Otherwise a program built with AddressSanitizer refuses to start under a preload.
+    return set_list("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"), error) &&
+           set_list("LD_PRELOAD", getenv("LD_PRELOAD"), library, error);
+}
+
+bool program_swap_runtime(const struct program *program, struct error *error) {
+    char folder[PATH_MAX];
+    if (!find_library_folder(folder, error) ||
+        !set_list("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"), error))
+        return false;
+    return !program->has_rpath || !is_ours(program->runtime) ||
+           preload(folder, program->runtime, error);
+}
+
+bool program_explain_absence(const struct program *program, struct error *explanation) {
+    error_set(explanation, ERROR_UNSUPPORTED, "nothing was simulated: %s ", program->path);
+    if (is_ours(program->runtime)) return error_append(explanation, "never used the GPU");
+    if (*program->runtime) {
+        error_append(explanation,
+                     "needs %s, and warpsim provides " RUNTIME_12 " and " RUNTIME_13
+                     ". Rebuild it with nvcc 12 or 13.",
+                     program->runtime);
+        return true;
+    }
+    if (program->has_kernels) {
+        error_append(explanation,
+                     "has the CUDA runtime linked in statically, which is nvcc's default.\n"
+                     "Rebuild it with `nvcc -cudart shared` (with CMake, "
+                     "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared).");
+        return true;
+    }
+    return error_append(explanation,
+                        "made no call to warpsim's libcudart.\n"
+                        "If it starts a CUDA program, build that with `nvcc -cudart shared` and no "
+                        "DT_RPATH, and keep LD_LIBRARY_PATH.");
+}
