@@ -1,0 +1,86 @@
+# Installs what is missing, on Debian or Ubuntu, and says so. Scripts source this in the
+# repository's root. System packages come from apt; everything else goes into build/.
+# shellcheck shell=bash
+
+BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev)
+CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm}"==13.2.86")
+VENV=$PWD/build/venv
+
+say() { printf '== %s\n' "$*"; }
+
+die() {
+    printf '%s: %s\n' "$0" "$*" >&2
+    exit 1
+}
+
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian or Ubuntu, so these are taken to be installed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID)); then
+        command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "Installing with apt: ${missing[*]}"
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Puts a Python environment of our own first on PATH.
+need_venv() {
+    if ! "$VENV/bin/python3" -c 'import pip' 2>/dev/null; then
+        python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+        python3 -m venv --clear "$VENV"
+    fi
+    PATH=$VENV/bin:$PATH
+}
+
+pip_install() { python3 -m pip install --quiet --disable-pip-version-check "$@"; }
+
+need_python_packages() {
+    need_venv
+    local package missing=()
+    for package in "$@"; do
+        grep -qsxF "$package" "$VENV/installed" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing with pip, into build/venv: ${missing[*]}"
+    pip_install "${missing[@]}"
+    printf '%s\n' "${missing[@]}" >>"$VENV/installed"
+}
+
+has_usable_nvcc() { [[ $(nvcc --version 2>/dev/null) =~ release\ 1[23]\. ]]; }
+
+install_nvcc() {
+    say "No nvcc 12 or 13 is on PATH. Installing NVIDIA's with pip, into build/cuda"
+    need_venv
+    local wheels=build/cuda-wheels
+    rm -rf "$wheels" build/cuda
+    pip_install --target "$wheels" "${CUDA_WHEELS[@]}"
+    # The wheels leave out two links that nvcc expects.
+    ln -s lib "$wheels/nvidia/cu13/lib64"
+    ln -s libcudart.so.13 "$wheels/nvidia/cu13/lib/libcudart.so"
+    mv "$wheels/nvidia/cu13" build/cuda
+    rm -rf "$wheels"
+}
+
+need_nvcc() {
+    if has_usable_nvcc; then return; fi
+    [[ -x build/cuda/bin/nvcc ]] || install_nvcc
+    PATH=$PWD/build/cuda/bin:$PATH
+}
+
+# Makes the given targets. BUILD, SANITIZE and WERROR reach make through the environment.
+build() {
+    need_packages "${BUILD_PACKAGES[@]}"
+    say "Building into ${BUILD:-build}/"
+    make --silent -j"$(nproc)" "$@"
+}
