@@ -1,0 +1,40 @@
+// Reads one fat binary container. Nothing in it is trusted.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum fatbin_kind { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_LTO_IR = 8 };
+enum fatbin_packing { FATBIN_PLAIN, FATBIN_LZ4, FATBIN_ZSTD };
+
+struct fatbin_entry {
+    unsigned kind;         // enum fatbin_kind, or one that we do not know
+    uint32_t architecture; // 75 for sm_75
+    char suffix;           // 'a' or 'f', as in sm_90a, or 0
+    enum fatbin_packing packing;
+    const char *payload;
+    size_t payload_bytes, unpacked_bytes;
+};
+
+// Starts as {0}. The entries point into their container.
+struct fatbin {
+    struct fatbin_entry *entries;
+    size_t count;
+};
+
+// Adds the entries of a container, from whose start `readable_bytes` can be read.
+bool fatbin_read(struct fatbin *fatbin, const void *container, size_t readable_bytes,
+                 struct error *error);
+void fatbin_clear(struct fatbin *fatbin);
+
+// The newest entry of that kind that a device of `architecture` can run, or else the oldest.
+// NULL only if there is none of that kind.
+const struct fatbin_entry *fatbin_choose(const struct fatbin *fatbin, enum fatbin_kind kind,
+                                         uint32_t architecture);
+
+// Gives `unpacked_bytes` and a NUL after them, for the caller to free.
+char *fatbin_unpack(const struct fatbin_entry *entry, struct error *error);
+
+// Adds a list of the entries to the message.
+void fatbin_describe(const struct fatbin *fatbin, struct error *error);

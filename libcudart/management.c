@@ -1,0 +1,146 @@
+// The one device: choosing it, its flags and limits, waiting for it and resetting it.
+#include "libcudart/api.h"
+#include "libcudart/registry.h"
+#include "report/session.h"
+
+enum { FLAGS_SCHEDULE = 7, FLAG_MAP_HOST = 8, FLAGS_ALL = 0x9f, INIT_FLAGS_ARE_VALID = 1 };
+enum { BANKS_OF_FOUR_BYTES = 1 };
+enum { MAX_STACK_BYTES = 512 << 10, STACK_ALIGNMENT_BYTES = 16 };
+enum { DEFAULT_PRINTF_FIFO_BYTES = 1 << 20, MAX_L2_FETCH_BYTES = 128 };
+
+void management_restore_settings(struct runtime *runtime) {
+    const struct gpu_config *configured = session_gpu(runtime->session);
+    runtime->gpu.stack_bytes = configured->stack_bytes;
+    runtime->gpu.heap_bytes = configured->heap_bytes;
+    runtime->settings = (struct settings){.printf_fifo_bytes = DEFAULT_PRINTF_FIFO_BYTES,
+                                          .l2_fetch_bytes = SECTOR_BYTES};
+}
+
+enum cuda_status api_synchronize(struct runtime *runtime) {
+    return runtime_wait(runtime, runtime->timeline.all_done_ps);
+}
+
+enum cuda_status api_reset(struct runtime *runtime) {
+    api_synchronize(runtime);
+    runtime_forget_errors(runtime);
+    registry_unload_all(runtime);
+    streams_destroy_all(runtime);
+    management_restore_settings(runtime);
+    struct error error = {0};
+    if (!device_reset(runtime->device, &error)) {
+        runtime_tell(runtime, &error);
+        runtime->state = RUNTIME_CLOSED;
+        runtime_exit(runtime);
+    }
+    registry_restore_managed(runtime);
+    return cudaSuccess;
+}
+
+enum cuda_status api_ignore(struct runtime *runtime) {
+    (void)runtime;
+    return cudaSuccess;
+}
+
+enum cuda_status api_version(struct runtime *runtime, int *version) {
+    (void)runtime;
+    return ANSWER(version, runtime_version);
+}
+
+enum cuda_status api_device_count(struct runtime *runtime, int *count) {
+    (void)runtime;
+    return ANSWER(count, 1);
+}
+
+enum cuda_status api_current_device(struct runtime *runtime, int *device) {
+    (void)runtime;
+    return ANSWER(device, 0);
+}
+
+enum cuda_status api_set_device(struct runtime *runtime, int device) {
+    (void)runtime;
+    return device ? cudaErrorInvalidDevice : cudaSuccess;
+}
+
+enum cuda_status api_init_device(struct runtime *runtime, int device, unsigned device_flags,
+                                 unsigned flags) {
+    if (device) return cudaErrorInvalidDevice;
+    if (flags & ~(unsigned)INIT_FLAGS_ARE_VALID) return cudaErrorInvalidValue;
+    return flags ? api_set_device_flags(runtime, device_flags) : cudaSuccess;
+}
+
+enum cuda_status api_choose_device(struct runtime *runtime, int *device, const void *wanted) {
+    return wanted ? api_current_device(runtime, device) : cudaErrorInvalidValue;
+}
+
+enum cuda_status api_can_access_peer(struct runtime *runtime, int *can, int device, int peer) {
+    (void)runtime;
+    return device || peer ? cudaErrorInvalidDevice : ANSWER(can, 0);
+}
+
+enum cuda_status api_pci_bus_id(struct runtime *runtime, char *text, int capacity, int device) {
+    (void)runtime;
+    if (device) return cudaErrorInvalidDevice;
+    if (!text || capacity <= 0) return cudaErrorInvalidValue;
+    snprintf(text, (size_t)capacity, "0000:00:00.0"); // as in the properties
+    return cudaSuccess;
+}
+
+enum cuda_status api_device_flags(struct runtime *runtime, unsigned *flags) {
+    return ANSWER(flags, runtime->settings.device_flags | FLAG_MAP_HOST);
+}
+
+enum cuda_status api_set_device_flags(struct runtime *runtime, unsigned flags) {
+    if ((flags & ~(unsigned)FLAGS_ALL) || count_bits(flags & FLAGS_SCHEDULE) > 1)
+        return cudaErrorInvalidValue;
+    runtime->settings.device_flags = flags;
+    return cudaSuccess;
+}
+
+enum cuda_status api_limit(struct runtime *runtime, size_t *value, enum cuda_limit limit) {
+    switch (limit) {
+    case CUDA_LIMIT_STACK: return ANSWER(value, runtime->gpu.stack_bytes);
+    case CUDA_LIMIT_HEAP: return ANSWER(value, runtime->gpu.heap_bytes);
+    case CUDA_LIMIT_PRINTF_FIFO: return ANSWER(value, runtime->settings.printf_fifo_bytes);
+    case CUDA_LIMIT_L2_FETCH: return ANSWER(value, runtime->settings.l2_fetch_bytes);
+    default: return cudaErrorUnsupportedLimit;
+    }
+}
+
+enum cuda_status api_set_limit(struct runtime *runtime, enum cuda_limit limit, size_t value) {
+    switch (limit) {
+    case CUDA_LIMIT_STACK:
+        if (value > MAX_STACK_BYTES) return cudaErrorInvalidValue;
+        runtime->gpu.stack_bytes = (uint32_t)round_up(value, STACK_ALIGNMENT_BYTES);
+        return cudaSuccess;
+    case CUDA_LIMIT_HEAP:
+        if (value > runtime->gpu.memory_bytes) return cudaErrorMemoryAllocation;
+        runtime->gpu.heap_bytes = value;
+        return cudaSuccess;
+    case CUDA_LIMIT_PRINTF_FIFO: runtime->settings.printf_fifo_bytes = value; return cudaSuccess;
+    case CUDA_LIMIT_L2_FETCH:
+        if (value > MAX_L2_FETCH_BYTES) return cudaErrorInvalidValue;
+        runtime->settings.l2_fetch_bytes = value;
+        return cudaSuccess;
+    default: return cudaErrorUnsupportedLimit;
+    }
+}
+
+enum cuda_status api_cache_hint(struct runtime *runtime, unsigned *hint) {
+    return ANSWER(hint, runtime->settings.cache_hint);
+}
+
+enum cuda_status api_set_cache_hint(struct runtime *runtime, unsigned hint) {
+    if (hint > LAST_CACHE_HINT) return cudaErrorInvalidValue;
+    runtime->settings.cache_hint = hint;
+    return cudaSuccess;
+}
+
+enum cuda_status api_bank_size(struct runtime *runtime, unsigned *size) {
+    (void)runtime;
+    return ANSWER(size, BANKS_OF_FOUR_BYTES);
+}
+
+enum cuda_status api_set_bank_hint(struct runtime *runtime, unsigned hint) {
+    (void)runtime;
+    return hint > LAST_BANK_HINT ? cudaErrorInvalidValue : cudaSuccess;
+}

@@ -1,0 +1,23 @@
+// The kernels and variables that a program registers, loaded on the device at first use.
+#pragma once
+#include "libcudart/runtime.h"
+
+struct function {
+    const char *name;
+    struct kernel *kernel;
+    uint32_t ptx_architecture;
+    int carveout_hint; // a percentage, or -1
+};
+
+// `host_function` is the address of a kernel's stub, which is also its cudaKernel_t.
+enum cuda_status registry_function(struct runtime *runtime, const void *host_function,
+                                   struct function **function);
+enum cuda_status registry_variable(struct runtime *runtime, const void *host_variable,
+                                   struct allocation *variable);
+
+// Whether the address is inside a __managed__ variable that the host has asked for.
+bool registry_is_managed(const struct runtime *runtime, const void *address);
+
+void registry_unload_all(struct runtime *runtime);
+// The host asks for its __managed__ variables only once, so after a reset they must come back.
+void registry_restore_managed(struct runtime *runtime);
