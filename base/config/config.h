@@ -38,15 +38,17 @@ struct config_entry {
     const char *name; // without the dash
     const char *unit; // "" if none
     const char *help;
+    const char *heading; // of the group that this row starts, or NULL
     enum config_value_kind kind;
     double number;  // unless the kind is CONFIG_TEXT
-    char text[160]; // as a file would give it
+    char text[160]; // as a file would give it, less any quotes
 };
 
 size_t config_entry_count(void);
 struct config_entry config_entry(const struct config *config, size_t index);
 
-// The options that were read but mean nothing here, each once and without its dash.
+// The options that were read but mean nothing here, each once and without its dash. A part of a
+// packed value is named like "gpgpu_cache:dl1.miss_queue".
 size_t config_ignored_count(const struct config *config);
 const char *config_ignored_name(const struct config *config, size_t index);
 
