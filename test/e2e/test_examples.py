@@ -1,0 +1,90 @@
+"""The twelve examples check their own answers; these run them every way that a user can."""
+
+import csv
+import os
+from pathlib import Path
+
+import pytest
+from harness import EXAMPLES, ROOT
+
+NAMES = sorted(path.stem for path in EXAMPLES.glob("*.cu"))
+GPUS = ["GTX480", "V100", "RTX2060", "RTX3070", "A100", "H100"]
+CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+VECTOR_PATHS = {
+    "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl"},
+    "avx2": {"avx2", "fma", "f16c"},
+    "plain": set(),
+}
+SANITIZED = bool(os.environ.get("WARPSIM_TEST_PRELOAD"))
+with open(ROOT / "bench" / "baseline.csv", newline="") as file:
+    BASELINE = {row["workload"]: row for row in csv.DictReader(file) if row["cycles"]}
+
+each_example = pytest.mark.parametrize("name", NAMES)
+each_mode = pytest.mark.parametrize("functional", [False, True], ids=["timing", "functional"])
+
+
+def passing(result):
+    assert (result.returncode, result.stdout) == (0, "Test PASSED\n"), result.stderr
+    assert result.launches
+    assert {launch["end"] for launch in result.launches} == {"completed"}
+    return result
+
+
+@each_example
+@each_mode
+def test_with_each_toolkit(sim, cuda_any, name, functional):
+    result = passing(sim.run(cuda_any.build(name), functional=functional))
+    assert ("cycles" in result.launches[0]["counters"]) != functional
+
+
+@pytest.mark.skipif(SANITIZED, reason="scale 10 is too slow under a sanitizer")
+@each_example
+@each_mode
+def test_at_scale_10(sim, cuda, name, functional):
+    passing(sim.run(cuda.build(name), 10, functional=functional, threads=1))
+
+
+@each_example
+@pytest.mark.parametrize("gpu", GPUS)
+def test_on_each_gpu(sim, cuda, name, gpu):
+    result = passing(sim.run(cuda.build(name), gpu=gpu, threads=1))
+    for launch in result.launches:
+        counters = launch["counters"]
+        x, y, z = launch["grid"]
+        assert counters["blocks"] == x * y * z
+
+        def summed(prefix, counters=counters):
+            return sum(value for key, value in counters.items() if key.startswith(prefix))
+
+        # Each issue slot has exactly one outcome.
+        assert counters["issued_slots"] + summed("stall_") == counters["issue_slots"]
+        assert summed("ops_with_") <= counters["machine_ops"]
+        for rate, value in launch["rates"].items():
+            if result.stats["definitions"][rate]["unit"] == "fraction":
+                assert 0 <= value <= 1, rate
+
+
+@each_example
+@pytest.mark.parametrize("path", VECTOR_PATHS)
+def test_on_each_vector_path(sim, cuda, name, path):
+    if not VECTOR_PATHS[path] <= CPU_FLAGS:
+        pytest.skip(f"this CPU lacks {path}")
+    forced = passing(sim.run(cuda.build(name), gpu="V100", threads=1, env={"WARPSIM_SIMD": path}))
+    assert forced.launches == sim.run(cuda.build(name), gpu="V100", threads=1).launches
+
+
+@pytest.mark.threads
+@each_example
+def test_counters_do_not_depend_on_the_run_or_on_threads(sim, cuda, name):
+    first, *others = (passing(sim.run(cuda.build(name), threads=n)) for n in (1, 1, 2, 3))
+    for other in others:
+        assert other.launches == first.launches
+
+
+@pytest.mark.parametrize("name", BASELINE)
+def test_thread_instructions_agree_with_gpgpu_sim(sim, cuda12, name):
+    if cuda12.version != (12, 4):
+        pytest.skip("the baseline is of nvcc 12.4's PTX")
+    result = passing(sim.run(cuda12.build(name), gpu="V100", threads=1))
+    expected = int(BASELINE[name]["thread_instructions"])
+    assert result.total("ptx_thread_insts") == pytest.approx(expected, rel=0.02)
