@@ -1,5 +1,5 @@
 // The program shares the terminal, so the text sits at the right edge and the cursor is put back.
-// Integers only: this runs with the program's locale and floating-point state.
+// Integers only: this runs in the program's locale.
 #include "report/progress.h"
 
 #include <inttypes.h>

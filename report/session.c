@@ -3,7 +3,6 @@
 #include "report/session.h"
 
 #include <errno.h>
-#include <fenv.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +19,8 @@ struct session {
     struct config *config;
     struct run_info run;
     unsigned threads;
-    pid_t owner;
-    locale_t c_locale;
-    bool failed; // a report is incomplete, and the user has been told
+    locale_t c_locale; // for reading and writing numbers, whatever the program's locale is
+    bool failed;       // a report is incomplete, and the user has been told
 
     int channel; // -1 under the plain swap
     struct progress progress;
@@ -32,26 +30,6 @@ struct session {
     char *pending_text;
     size_t pending_bytes;
 };
-
-// What formatting and parsing numbers would otherwise depend on, or change.
-struct program_state {
-    locale_t locale;
-    fenv_t floating_point;
-    int error_number;
-};
-
-static struct program_state set_program_aside(const struct session *session) {
-    struct program_state state = {.error_number = errno, .locale = uselocale(session->c_locale)};
-    fegetenv(&state.floating_point);
-    fesetenv(FE_DFL_ENV);
-    return state;
-}
-
-static void restore_program(const struct program_state *state) {
-    fesetenv(&state->floating_point);
-    uselocale(state->locale);
-    errno = state->error_number;
-}
 
 static void report_failure(struct session *session, struct error *error) {
     if (!session->failed) fprintf(stderr, "warpsim: %s\n", error_message(error));
@@ -76,18 +54,16 @@ static void write_pending(struct session *session) {
 
 static void log_started(void *context, const struct launch_record *record) {
     struct session *session = context;
-    struct program_state program = set_program_aside(session);
     log_launch_started(&session->log, record, session->pending);
     write_pending(session);
-    restore_program(&program);
 }
 
 static void log_ended(void *context, const struct launch_record *record) {
     struct session *session = context;
-    struct program_state program = set_program_aside(session);
+    locale_t program_locale = uselocale(session->c_locale);
     log_launch_ended(&session->log, record, session->pending);
     write_pending(session);
-    restore_program(&program);
+    uselocale(program_locale);
 }
 
 static void run_started(void *context, const struct launch_record *record) {
@@ -146,10 +122,10 @@ static bool open_under_swap(struct session *session, struct error *error) {
 static bool open_reports(struct session *session, struct error *error) {
     const char *channel = getenv(CHANNEL_VARIABLE);
     const char *config_text = getenv(CHANNEL_CONFIG_VARIABLE);
-    struct program_state program = set_program_aside(session);
+    locale_t program_locale = uselocale(session->c_locale);
     bool opened = channel && config_text ? open_under_run(session, channel, config_text, error)
                                          : open_under_swap(session, error);
-    restore_program(&program);
+    uselocale(program_locale);
     return opened;
 }
 
@@ -170,7 +146,6 @@ struct session *session_open(struct error *error) {
     }
     *session = (struct session){
         .config = config_new(),
-        .owner = getpid(),
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .channel = -1,
     };
@@ -182,7 +157,14 @@ struct session *session_open(struct error *error) {
     return NULL;
 }
 
-static void end_reports(struct session *session) {
+static void turn_success_into_failure(int exit_status, void *unused) {
+    (void)unused;
+    if (exit_status != 0) return;
+    fflush(NULL);
+    _exit(EXIT_FAILURE);
+}
+
+void session_close(struct session *session) {
     if (session->channel >= 0) {
         progress_erase(&session->progress);
         channel_hang_up(session->channel);
@@ -190,15 +172,8 @@ static void end_reports(struct session *session) {
         log_exit(session->pending);
         write_pending(session);
     }
-}
-
-bool session_close(struct session *session) {
-    // A forked child runs the exit handlers too, but the reports are its parent's.
-    bool is_owner = session->owner == getpid();
-    if (is_owner) end_reports(session);
-    bool whole = !is_owner || !session->failed;
+    if (session->failed) on_exit(turn_success_into_failure, NULL);
     session_free(session);
-    return whole;
 }
 
 const struct gpu_config *session_gpu(const struct session *session) { return session->run.gpu; }

@@ -9,8 +9,8 @@ struct session;
 struct session *session_open(struct error *error);
 
 // Ends the reports, once, after the program's own last output, and frees the session with its GPU's
-// config. False if a report could not be written: stderr says why, and the run is no success.
-bool session_close(struct session *session);
+// config. If a report could not be written, stderr has said why, and an exit status of 0 becomes 1.
+void session_close(struct session *session);
 
 const struct gpu_config *session_gpu(const struct session *session);
 unsigned session_threads(const struct session *session); // 0 when the user did not say
