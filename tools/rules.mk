@@ -1,6 +1,4 @@
-ifneq ($(wildcard tools/config.c),)
 PRODUCTS += $(BUILD)/bin/warpsim
-endif
 
 $(BUILD)/bin/warpsim: $(call objects,$(wildcard tools/*.c)) $(CORE)
 	@mkdir -p $(@D)
