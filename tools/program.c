@@ -140,7 +140,7 @@ static bool preload(const char *folder, const char *runtime, struct error *error
 }
 
 bool program_swap_runtime(const struct program *program, struct error *error) {
-    char folder[PATH_MAX];
+    char folder[PATH_MAX] = "";
     if (!find_library_folder(folder, error) ||
         !set_list("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"), error))
         return false;
