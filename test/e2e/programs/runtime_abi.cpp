@@ -1,0 +1,80 @@
+// Compiles only if libcudart's types, codes and signatures agree with the toolkit's headers.
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+#include <stdlib.h>
+#include <type_traits>
+
+#include "libcudart/status.h"
+#include "libcudart/types.h"
+
+// Our signatures, and a stand-in for each name that this toolkit does not declare.
+struct undeclared {};
+#define CALL(name, handler, ...)          \
+    using name##_ours = int(__VA_ARGS__); \
+    extern undeclared name;
+#define QUERY CALL
+#define STREAM_CALL(name, suffix, ...) CALL(name, __VA_ARGS__)
+#define DIRECT(...)
+#define MISSING(name)
+#if MAJOR == 12
+#define WITH_CUDA_12
+#define IN_12 IN_BOTH
+using our_properties = cuda_properties_12;
+#else
+#define WITH_CUDA_13
+#define IN_12(...)
+using our_properties = cuda_properties_13;
+#endif
+#include "libcudart/exports.def"
+#undef CALL
+
+template <class Ours, class Theirs> constexpr bool same_shape = std::is_same_v<Theirs, undeclared>;
+template <class Result, class... Ours, class... Theirs>
+constexpr bool same_shape<int(Ours...), Result(Theirs...)> =
+    ((sizeof(Ours) == sizeof(Theirs)) && ...);
+
+namespace toolkit {
+#include <cuda_runtime_api.h>
+
+#define CALL(name, ...) static_assert(same_shape<name##_ours, decltype(name)>, #name);
+#include "libcudart/exports.def"
+static_assert(!std::is_same_v<decltype(cudaMalloc), undeclared>);
+
+#define SAME_FIELD(ours, theirs, field)                              \
+    static_assert(offsetof(ours, field) == offsetof(theirs, field) && \
+                      sizeof(ours::field) == sizeof(theirs::field),   \
+                  #field);
+
+static_assert(sizeof(our_properties) == sizeof(cudaDeviceProp));
+#define PROPERTY(versions, type, field, ...) \
+    versions(SAME_FIELD(our_properties, cudaDeviceProp, field))
+#define TRIPLE(field, ...) SAME_FIELD(our_properties, cudaDeviceProp, field)
+#define ZERO(versions, type, field, count) \
+    versions(static_assert(offsetof(our_properties, field) == offsetof(cudaDeviceProp, field));)
+#include "libcudart/properties.def"
+
+static_assert(sizeof(cuda_function_attributes) == sizeof(cudaFuncAttributes));
+SAME_FIELD(cuda_function_attributes, cudaFuncAttributes, localSizeBytes)
+SAME_FIELD(cuda_function_attributes, cudaFuncAttributes, numRegs)
+SAME_FIELD(cuda_function_attributes, cudaFuncAttributes, ptxVersion)
+SAME_FIELD(cuda_function_attributes, cudaFuncAttributes, maxDynamicSharedSizeBytes)
+SAME_FIELD(cuda_function_attributes, cudaFuncAttributes, preferredShmemCarveout)
+
+static_assert(sizeof(cuda_pointer_attributes) <= sizeof(cudaPointerAttributes));
+SAME_FIELD(cuda_pointer_attributes, cudaPointerAttributes, device)
+SAME_FIELD(cuda_pointer_attributes, cudaPointerAttributes, devicePointer)
+SAME_FIELD(cuda_pointer_attributes, cudaPointerAttributes, hostPointer)
+
+static_assert(sizeof(cuda_launch_config) == sizeof(cudaLaunchConfig_t));
+SAME_FIELD(cuda_launch_config, cudaLaunchConfig_t, blockDim)
+SAME_FIELD(cuda_launch_config, cudaLaunchConfig_t, stream)
+SAME_FIELD(cuda_launch_config, cudaLaunchConfig_t, numAttrs)
+static_assert(sizeof(cuda_launch_attribute) == sizeof(cudaLaunchAttribute));
+SAME_FIELD(cuda_launch_attribute, cudaLaunchAttribute, val)
+static_assert(sizeof(cuda_channel_format) == sizeof(cudaChannelFormatDesc));
+
+// A code that this toolkit lacks finds ours again.
+#define STATUS(number, name, text) static_assert(int(name) == int(::name));
+#include "libcudart/status.def"
+} // namespace toolkit

@@ -1,0 +1,2 @@
+// A second object for a device link.
+__global__ void other() {}
