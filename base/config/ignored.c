@@ -91,6 +91,7 @@ static const char *const sometimes_ignored[] = {
     "gpgpu_const_cache:l1.data_port",
     "gpgpu_scheduler.policies", "inter_config_file", "inter_config_file.topology_and_routers",
     "gpgpu_num_tensor_core_units", "gpgpu_unified_l1d_size", "dram_write_queue_size",
+    "gpgpu_max_cycle",
 };
 // clang-format on
 

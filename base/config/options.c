@@ -199,7 +199,7 @@ const struct config_option option_table[] = {
     ROW("gpgpu_adaptive_cache_config", adaptive_l1, "0", FLAG,
         "Each kernel carves its shared memory out of L1's ways; a later -l1_size turns this off"),
     ROW("gpgpu_shmem_option", carveouts, "0,8,16,32,64,96", CARVEOUTS,
-        "The carve-outs; a kernel takes the smallest that is enough"),
+        "The carve-outs, if that is 1; a kernel takes the smallest that is enough"),
     CACHE_SHAPE("l1", l1, "128", "32", "1", "256", "32"),
     ROW("gpgpu_l1_latency", gpu.l1_latency_cycles, "35", CYCLES(1), "Issue to use of a hit"),
     ROW("gpgpu_l1_banks", l1_banks, "1", COUNT("banks", 1, 64),

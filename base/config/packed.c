@@ -166,7 +166,7 @@ static bool store_cache_shape(const struct assignment *assignment, const struct 
     return store_number(assignment, size_name, sets * line_bytes * ways);
 }
 
-static bool store_l1_policies(const struct assignment *assignment,
+static void store_l1_policies(const struct assignment *assignment,
                               const struct cache_string *cache) {
     struct gpu_config *gpu = &assignment->config->given.gpu;
     gpu->l1_write_policy = is_one_of(cache->write, "TB") ? WRITE_THROUGH : WRITE_EVICT;
@@ -174,7 +174,6 @@ static bool store_l1_policies(const struct assignment *assignment,
     gpu->l1_write_allocate = !is_one_of(cache->write_allocation, "N");
     if (is_one_of(cache->write, "RB")) ignore_part(assignment, "write_policy");
     if (is_one_of(cache->write_allocation, "WF")) ignore_part(assignment, "fetch_on_write");
-    return true;
 }
 
 static bool store_l2_policies(const struct assignment *assignment,
@@ -197,7 +196,8 @@ bool unpack_cache(const struct assignment *assignment, const char *prefix, const
     if (!is_one_of(cache.allocation, "m")) ignore_part(assignment, "allocation");
     if (strcmp(prefix, "l2") == 0) return store_l2_policies(assignment, &cache);
     if (!is_one_of(cache.port, "0")) ignore_part(assignment, "data_port");
-    return strcmp(prefix, "l1") != 0 || store_l1_policies(assignment, &cache);
+    if (strcmp(prefix, "l1") == 0) store_l1_policies(assignment, &cache);
+    return true;
 }
 
 // In the order of the form with no keys. Those with a default may be left out.

@@ -88,6 +88,7 @@ static bool say_unknown(const char *name, struct error *error) {
 // `value` is NULL if none follows, which turns a flag on.
 static bool apply(struct config *config, const char *typed_name, const char *value,
                   const char *file, struct error *error) {
+    config->has_options = true;
     const char *name = spelling_current_name(typed_name);
     const struct spelling *spelling = spelling_find(name);
     const struct config_option *option = spelling ? NULL : option_find(name);
@@ -137,6 +138,7 @@ static bool take_word(struct source *source, char text[MAX_VALUE_BYTES], size_t 
 
 static bool take_token(struct source *source, char text[MAX_VALUE_BYTES], struct error *error) {
     size_t length = 0;
+    text[0] = '\0';
     if (*source->next != '"')
         return take_word(source, text, &length) ||
                error_set(error, ERROR_CONFIG, "a word is over %d characters long", MAX_VALUE_BYTES);
@@ -229,7 +231,11 @@ static bool read_file(struct config *config, const char *path, const struct sour
 }
 
 bool config_read_file(struct config *config, const char *path, struct error *error) {
-    return read_file(config, path, NULL, 0, error);
+    if (!read_file(config, path, NULL, 0, error)) return false;
+    // An empty file of overrides is fine, but one that stands for a whole GPU is a failed copy.
+    return config->has_options ||
+           error_set(error, ERROR_CONFIG,
+                     "%s holds no options; copy a GPU's file from configs/, or remove it", path);
 }
 
 bool config_read_text(struct config *config, const char *text, const char *origin,

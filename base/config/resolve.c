@@ -11,6 +11,15 @@ enum { MAX_TOTAL_CACHE_LINES = 1 << 24 };
 
 #define REFUSE(...) error_set(error, ERROR_CONFIG, __VA_ARGS__)
 
+static bool resolve_limits(struct config *config, struct error *error) {
+    const struct gpu_config *gpu = &config->resolved.gpu;
+    if (gpu->functional && gpu->max_cycles)
+        ignored_add(&config->resolved_ignored, "gpgpu_max_cycle");
+    return gpu->heap_bytes <= gpu->memory_bytes ||
+           REFUSE("-gpgpu_heap_size_limit %s is over -memory_size %s",
+                  format_bytes(gpu->heap_bytes).text, format_bytes(gpu->memory_bytes).text);
+}
+
 static bool resolve_sms(struct config *config, struct error *error) {
     struct settings *settings = &config->resolved;
     uint32_t per_cluster = settings->gpu.sms_per_port;
@@ -43,9 +52,7 @@ static bool resolve_occupancy(struct config *config, struct error *error) {
         return REFUSE("no block fits, since -shared_reserved_size %s is over -gpgpu_shmem_size %s",
                       format_bytes(gpu->shared_reserved_bytes).text,
                       format_bytes(gpu->shared_bytes_per_sm).text);
-    return gpu->heap_bytes <= gpu->memory_bytes ||
-           REFUSE("-gpgpu_heap_size_limit %s is over -memory_size %s",
-                  format_bytes(gpu->heap_bytes).text, format_bytes(gpu->memory_bytes).text);
+    return true;
 }
 
 static void inherit_cost(struct op_cost *cost, const struct op_cost *from) {
@@ -254,9 +261,9 @@ static bool check_ranges(struct config *config, struct error *error) {
 
 const struct gpu_config *config_resolve(struct config *config, struct error *error) {
     static bool (*const steps[])(struct config *, struct error *) = {
-        resolve_sms,     resolve_occupancy,  resolve_pipelines,   resolve_l1,
-        resolve_l2,      resolve_lines,      check_ranges,        check_cache_sizes,
-        resolve_network, resolve_dram_banks, resolve_dram_queues,
+        resolve_limits,    resolve_sms,     resolve_occupancy,  resolve_pipelines,
+        resolve_l1,        resolve_l2,      resolve_lines,      check_ranges,
+        check_cache_sizes, resolve_network, resolve_dram_banks, resolve_dram_queues,
     };
     config->resolved = config->given;
     config->resolved_ignored = config->given_ignored;

@@ -36,6 +36,7 @@ struct ignored {
 struct config {
     struct settings given, resolved;
     struct pending pending;
+    bool has_options; // any has been read
     struct ignored given_ignored, resolved_ignored;
 };
 
