@@ -1,0 +1,79 @@
+#include "base/machine_op.h"
+
+#include "base/util.h"
+
+// A 16x16x16 product, in warp-wide FMAs.
+enum { FMAS_PER_MATRIX_PRODUCT = 16 * 16 * 16 / WARP_LANES };
+
+static enum unit usual_unit(enum op_class op_class) {
+    switch (op_class) {
+    case OP_FP32_ADD:
+    case OP_FP32_MINMAX:
+    case OP_FP32_MUL:
+    case OP_FP32_FMA:
+    case OP_FP16: return UNIT_FP32;
+    case OP_FP64_ADD:
+    case OP_FP64_MINMAX:
+    case OP_FP64_MUL:
+    case OP_FP64_FMA: return UNIT_FP64;
+    case OP_INT_DIV:
+    case OP_FP32_DIV:
+    case OP_FP64_DIV:
+    case OP_SFU:
+    case OP_CONVERT: return UNIT_SFU;
+    case OP_TENSOR: return UNIT_TENSOR;
+    case OP_BRANCH:
+    case OP_BARRIER:
+    case OP_FENCE: return UNIT_BRANCH;
+    case OP_SHUFFLE:
+    case OP_SHARED_ACCESS: return UNIT_SHARED;
+    case OP_MEMORY_ACCESS: return UNIT_MEMORY;
+    default: return UNIT_INT;
+    }
+}
+
+static bool read_earlier(const struct machine_op *op, unsigned position) {
+    for (unsigned i = 0; i < position; i++)
+        if (op->reads[i] == op->reads[position]) return true;
+    return false;
+}
+
+static unsigned bank_cycles(const struct machine_op *op, const struct gpu_config *gpu,
+                            unsigned first_predicate) {
+    unsigned banks =
+        max_u64(gpu->register_banks / (gpu->sub_cores ? gpu->schedulers_per_sm : 1), 1);
+    uint8_t reads_of_bank[256] = {0};
+    unsigned most = 1;
+    for (unsigned i = 0; i < op->read_count; i++)
+        if (op->reads[i] < first_predicate && !read_earlier(op, i))
+            most = max_u64(most, ++reads_of_bank[op->reads[i] % banks]);
+    return divide_up(most, gpu->register_bank_ports) - 1;
+}
+
+void machine_op_price(struct machine_op *op, const struct gpu_config *gpu,
+                      unsigned first_predicate) {
+    enum unit unit = usual_unit(op->op_class);
+    struct op_cost cost = {1, 1};
+    if (op->op_class < OP_PRICED_COUNT) cost = gpu->op_costs[op->op_class];
+    if (unit < UNIT_BRANCH && gpu->pipes[unit] == 0) {
+        if (unit == UNIT_TENSOR) {
+            cost = gpu->op_costs[OP_FP32_FMA];
+            cost.interval_cycles *= FMAS_PER_MATRIX_PRODUCT;
+            cost.latency_cycles += cost.interval_cycles;
+        }
+        unit = unit == UNIT_FP64 ? UNIT_SFU : UNIT_FP32;
+    }
+    if (op->op_class == OP_TENSOR) {
+        uint32_t whole_cycles = cost.interval_cycles;
+        cost.interval_cycles = divide_up(whole_cycles, MACHINE_OPS_PER_MATRIX_PRODUCT);
+        uint32_t later_cycles = whole_cycles - cost.interval_cycles;
+        if (cost.latency_cycles > later_cycles) cost.latency_cycles -= later_cycles;
+    }
+    // Operands are read while the pipe takes the op in, so only a longer read shows.
+    unsigned read_cycles = unit <= UNIT_SFU ? bank_cycles(op, gpu, first_predicate) + 1 : 1;
+    op->bank_cycles = read_cycles > cost.interval_cycles ? read_cycles - cost.interval_cycles : 0;
+    op->unit = unit;
+    op->wide = op->write_count > 1 || op->read_count > 3;
+    op->latency_cycles = min_u64(cost.latency_cycles + op->bank_cycles, UINT16_MAX);
+    op->interval_cycles = cost.interval_cycles + op->bank_cycles;
+}

@@ -1,0 +1,27 @@
+// What the timing model knows of an instruction: where it runs and which registers it uses.
+#pragma once
+#include "base/gpu_config.h"
+
+enum { MACHINE_OP_WRITES = 4, MACHINE_OP_READS = 12 };
+
+// A 16x16x16 product is issued in halves, which share the interval that the config gives.
+enum { MACHINE_OPS_PER_MATRIX_PRODUCT = 2 };
+
+// Registers count from 1. Register 0 pads the lists, and is always ready.
+struct machine_op {
+    uint16_t writes[MACHINE_OP_WRITES], reads[MACHINE_OP_READS];
+    uint32_t index; // its place in the kernel's code
+    uint8_t write_count, read_count;
+    uint8_t op_class; // enum op_class
+
+    // machine_op_price derives these.
+    uint8_t unit;        // enum unit
+    uint8_t bank_cycles; // extra cycles to read operands that share a register bank
+    bool wide;           // has over one write or three reads
+    uint16_t latency_cycles;
+    uint32_t interval_cycles;
+};
+
+// Registers from `first_predicate` up are predicates, which are in no bank.
+void machine_op_price(struct machine_op *op, const struct gpu_config *gpu,
+                      unsigned first_predicate);

@@ -1,0 +1,87 @@
+// Where the timing model gets its machine ops. The PTX emulator is one such source.
+//
+// The model asks for a step when a warp issues the first op that no earlier step covered. A step
+// runs that op and as many of the next as touch only the warp's registers, so the model then walks
+// an array, and the source finds the registers in the host's cache.
+#pragma once
+#include "base/launch.h"
+#include "base/machine_op.h"
+
+enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC };
+enum access_space { SPACE_GLOBAL, SPACE_LOCAL, SPACE_CONSTANT };
+enum access_shape {
+    SHAPE_SCATTERED,
+    SHAPE_UNIFORM,     // every lane has the same address
+    SHAPE_CONSECUTIVE, // all 32 lanes take part, each just above the one before
+};
+
+// Where the timing model finds what is not in the address space.
+#define LOCAL_MEMORY_BASE (UINT64_C(1) << 41)
+#define PARAMETER_MEMORY_BASE (UINT64_C(1) << 46)
+#define CODE_MEMORY_BASE (UINT64_C(1) << 47)
+
+// Lanes' local memory is interleaved by words, so the next word of a lane is this far on.
+enum { LOCAL_WORD_STRIDE_BYTES = 4 * WARP_LANES };
+
+// Addresses are aligned to `bytes`, and the same in every run. A lane that takes no part repeats
+// the address of one that does.
+struct memory_access {
+    _Alignas(64) uint32_t low[WARP_LANES];
+    uint32_t high[WARP_LANES];
+    uint64_t lowest, highest;
+    uint32_t lanes;      // 0 when there is no access, and then nothing else is set
+    uint8_t bytes;       // for each lane: 1 to 16
+    uint8_t local_words; // the access repeats this often, LOCAL_WORD_STRIDE_BYTES apart
+    uint8_t kind, space, shape;
+    bool bypass_l1;
+};
+
+static inline uint64_t access_address(const struct memory_access *access, unsigned lane) {
+    return (uint64_t)access->high[lane] << 32 | access->low[lane];
+}
+
+// What the warp does after the last op of a step.
+enum step_end {
+    STEP_CONTINUES,
+    STEP_AWAITS_BARRIER, // until a step of another warp releases it
+    STEP_AWAITS_COMMIT,  // until the window ends; such a step may cover no op
+    STEP_EXITS,
+    STEP_FAULTS,
+};
+
+struct warp_step {
+    struct memory_access shared, memory; // of the first op; a generic access may have both
+    const struct machine_op *next;       // with STEP_CONTINUES or STEP_AWAITS_COMMIT
+    uint32_t op_count;                   // consecutive machine ops covered
+    uint32_t active_lanes;               // how many
+    uint32_t released_warps;             // bits by number in the block; never the warp's own
+    enum step_end end;
+};
+
+// Calls for different SMs may come on different threads; `commit` and `stuck` come alone.
+struct warp_source {
+    uint64_t block_count;
+    uint32_t warps_per_block;
+    uint32_t register_count; // machine ops name registers below this
+    uint64_t code_offset;    // keeps the code of different kernels apart
+    uint32_t code_ops;
+
+    // Fills `warps` with the handles that the calls below take.
+    void (*start_block)(struct warp_source *source, unsigned sm, unsigned slot, uint64_t block,
+                        void **warps);
+    // The next op of a warp that has just started or been released.
+    const struct machine_op *(*next_op)(void *warp);
+    void (*step)(void *warp, uint64_t cycle, struct warp_step *step);
+    // Makes a window's stores and atomics visible, in order of cycle, SM and issue. Fails with the
+    // window's first fault.
+    bool (*commit)(struct warp_source *source, struct error *error);
+    uint64_t (*thread_insts)(struct warp_source *source);
+    // Whether no resident warp can ever finish; if so, describes each. `idle` says that the model
+    // has nothing left to do. Otherwise the answer rests on what warps did since earlier calls.
+    bool (*stuck)(struct warp_source *source, bool idle, struct error *error);
+};
+
+// Where a run must stop early; UINT64_MAX for no limit. Each counts from the start of the launch.
+struct launch_limits {
+    uint64_t cycles, thread_insts, blocks;
+};
