@@ -1,0 +1,141 @@
+// A lowered kernel: what lower/ makes and exec/ runs.
+//
+// Every register is one or more words, and a word is an aligned array of 32 lanes. A 64-bit value
+// is two words, as on a GPU, so no lane's data ever overlaps another's. A type narrower than a word
+// leaves the upper bits undefined. A predicate is one bit for each lane.
+#pragma once
+#include "ptx/mode.h"
+#include "ptx/parse/syntax.h"
+#include "ptx/ptx.h"
+
+enum { WORD_BYTES = 4 * WARP_LANES, OP_INS = 8, OP_OUTS = 4, MAX_CALL_DEPTH = 1024 };
+
+// The upper words of generic addresses that are not global: beyond any address of the process.
+enum window { WINDOW_SHARED = 0x1000000, WINDOW_LOCAL, WINDOW_PARAM };
+
+// A function's address is this plus 16 times its number in the module.
+enum { FUNCTION_ADDRESS_BASE = 0x1000, FUNCTION_ADDRESS_STEP = 16 };
+
+// A place is a byte offset into the warp's registers or, with this bit, into the launch's
+// constants.
+enum { PLACE_CONSTANT = 1 };
+
+struct warp;
+struct op;
+
+// Runs an op for `lanes`, which are never none. Returns true to go on to the next op; otherwise it
+// has said itself where the warp goes.
+typedef bool handler_function(struct warp *warp, const struct op *op, uint32_t lanes);
+
+// Divergent lanes run in order of rank, which brings them together again: see lower/rank.c.
+struct edge {
+    const struct op *op;
+    uint32_t rank;
+    bool loops;
+};
+
+struct function_code {
+    const struct op *entry; // NULL for a function that this kernel cannot reach
+    const uint32_t *parameters;
+    uint32_t parameter_words, result_words, local_bytes;
+};
+
+// The operands of an op that has too many for its own arrays, or that needs their counts.
+struct op_lists {
+    const uint32_t *ins, *outs;
+    uint32_t in_count, out_count;
+    // For a call: the caller's live registers, which the callee may overwrite.
+    const uint32_t *saved_words, *saved_predicates;
+    uint32_t saved_word_count, saved_predicate_count;
+    uint32_t caller_local_bytes;
+};
+
+// In `touches`: the op reads or changes something outside its warp, so it runs at its own issue.
+#define TOUCHES_WORLD (UINT64_C(1) << 63)
+
+static inline uint64_t touches_of(uint32_t place) { return UINT64_C(1) << place / WORD_BYTES % 63; }
+
+struct op {
+    handler_function *handler;
+    uint64_t touches; // a filter over the words that it reads or writes
+    // Most ops give operand n the places 2n and 2n + 1, for its low and high words.
+    uint32_t in[OP_INS], out[OP_OUTS];
+    uint32_t ptx_count; // PTX instructions that it stands for, those folded away included
+    uint8_t machine_op_count;
+    uint8_t inverted; // bit n: predicate operand n is negated
+    bool guarded, guard_inverted;
+    uint32_t guard;
+    bool counts_guard; // lanes that the guard turns off did not run one of the PTX instructions
+    uint8_t bytes;     // of a memory access, for each lane
+    struct mode mode;
+    uint64_t immediate;
+    const struct machine_op *machine_ops;
+    const struct edge *edges; // of a branch: its targets, then the way on
+    const struct op_lists *lists;
+    uint32_t rank;
+    const struct ptx_statement *statement;
+};
+
+// What lowering cannot know. Each constant is a word that the launch fills with one value.
+enum constant_kind {
+    CONSTANT_NUMBER,
+    CONSTANT_PARAMETER,      // the word at this byte offset
+    CONSTANT_BLOCK_SIZE,     // in this dimension
+    CONSTANT_GRID_SIZE,      // likewise
+    CONSTANT_DYNAMIC_SHARED, // where it starts, plus this
+    CONSTANT_DYNAMIC_SHARED_BYTES,
+    CONSTANT_TOTAL_SHARED_BYTES,
+    CONSTANT_GRID_NUMBER,
+};
+
+struct constant {
+    enum constant_kind kind;
+    uint32_t number;
+};
+
+// The special registers that are not constants, in `immediate`.
+enum special {
+    SPECIAL_TID_X,
+    SPECIAL_CTAID_X = SPECIAL_TID_X + 3,
+    SPECIAL_WARPID = SPECIAL_CTAID_X + 3,
+    SPECIAL_SMID,
+    SPECIAL_LANEID,
+    SPECIAL_LANEMASK_EQ,
+    SPECIAL_LANEMASK_LE,
+    SPECIAL_LANEMASK_LT,
+    SPECIAL_LANEMASK_GE,
+    SPECIAL_LANEMASK_GT,
+    SPECIAL_CLOCK,
+    SPECIAL_CLOCK_HI,
+    SPECIAL_GLOBALTIMER,
+    SPECIAL_GLOBALTIMER_HI,
+};
+
+// In the `immediate` of a wmma op. A fragment holds its matrix in 8x8 tiles, taken down the rows
+// first. Of each, lane n has row n / 4, and columns 2 * (n % 4) and the next. Rows and columns are
+// those of memory for A and B, and those of the matrix for the accumulator.
+struct matrix_shape {
+    uint8_t m, n; // k is 16
+    bool a_by_columns, b_by_columns;
+};
+
+struct parameter {
+    uint32_t offset_bytes, bytes;
+};
+
+struct ptx_kernel {
+    struct arena arena;
+    struct ptx_kernel_needs needs;
+    const struct ptx_module *module;
+    const struct op *entry;
+    const struct function_code *functions; // by number in the module
+    uint32_t function_count;
+    const struct constant *constants;
+    uint32_t constant_count;
+    const struct parameter *parameters;
+    uint32_t parameter_bytes;
+    uint32_t register_bytes;    // of a warp: words, then predicates
+    uint32_t machine_registers; // words and predicates, as the timing model numbers them
+    uint32_t frame_words;       // the most that a call must keep
+    uint32_t dynamic_shared_offset_bytes;
+};

@@ -1,0 +1,49 @@
+// Says which thread went wrong, and where in the program.
+#include "ptx/exec/warp.h"
+
+struct dim3 warp_thread_index(const struct warp *warp, unsigned lane) {
+    uint32_t(*indices)[WARP_LANES] = warp->sm->grid->thread_indices[warp->number];
+    return (struct dim3){indices[0][lane], indices[1][lane], indices[2][lane]};
+}
+
+void describe_op(const struct ptx_grid *grid, const struct op *op, struct error *error) {
+    const struct ptx_module *module = grid->launch.kernel->module;
+    const struct ptx_statement *statement = op->statement;
+    struct ptx_source_line source = statement->instruction.source;
+    error_append(error, "\n    at ");
+    for (const struct ptx_source_file *file = module->files; file && source.line; file = file->next)
+        if (file->number == source.file) error_append(error, "%s:%u, ", file->path, source.line);
+    int length;
+    const char *text = ptx_line_text(module, statement->location.line, &length);
+    error_append(error, "%s:%u: %.*s", module->origin, statement->location.line, length, text);
+}
+
+bool warp_fail(struct warp *warp, const struct op *op, struct error *fault) {
+    struct sm_state *sm = warp->sm;
+    warp->op = op;
+    warp->state = STEP_FAULTS;
+    if (sm->fault.kind) {
+        error_clear(fault);
+        return false;
+    }
+    sm->fault_cycle = sm->cycle;
+    return error_move(&sm->fault, fault);
+}
+
+bool warp_fault(struct warp *warp, const struct op *op, unsigned lane, enum error_kind kind,
+                const char *format, ...) {
+    const struct ptx_grid *grid = warp->sm->grid;
+    struct error fault = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_v(&fault, kind, format, arguments);
+    va_end(arguments);
+    struct dim3 block = warp->block->index, thread = warp_thread_index(warp, lane);
+    error_append(&fault, "\n    in kernel %s, block (%u,%u,%u), thread (%u,%u,%u)",
+                 grid->launch.kernel->needs.name, block.x, block.y, block.z, thread.x, thread.y,
+                 thread.z);
+    describe_op(grid, op, &fault);
+    if (!op->statement->instruction.source.line)
+        error_append(&fault, "\nBuild with -lineinfo to see the line of the source.");
+    return warp_fail(warp, op, &fault);
+}

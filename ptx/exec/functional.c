@@ -1,0 +1,137 @@
+// Runs a grid with no timing. A thread finishes one block before it takes the next, which keeps
+// its work in the host's cache, and makes more blocks resident only while those that it has spin.
+// Threads work in rounds; faults, limits and deadlocks are looked for between them.
+#include <stdatomic.h>
+
+#include "ptx/exec/warp.h"
+
+enum {
+    ROUND_WARP_INSTS = 1 << 21,
+    SPIN_WARP_INSTS = 256, // what a lap of waiting counts as
+    LEAST_BLOCKS_TO_SHARE = 4,
+};
+
+struct run {
+    struct ptx_grid *grid;
+    uint64_t block_limit, round_insts;
+    _Alignas(HOST_LINE_BYTES) atomic_uint_fast64_t next_block;
+    _Alignas(HOST_LINE_BYTES) atomic_bool round_over;
+};
+
+// What happened in one pass over a thread's resident blocks.
+struct pass {
+    uint64_t insts;
+    bool worked, faulted;
+};
+
+static void run_warp(struct warp *warp, struct pass *pass) {
+    struct sm_state *sm = warp->sm;
+    uint64_t before = sm->counts.ptx_warp_insts;
+    warp->pauses = warp->spins = false;
+    do warp_run(warp, 0);
+    while (warp->state == STEP_CONTINUES && !warp->pauses);
+    pass->insts += sm->counts.ptx_warp_insts - before + (warp->spins ? SPIN_WARP_INSTS : 0);
+    pass->worked |= !warp->spins;
+    pass->faulted |= warp->state == STEP_FAULTS;
+}
+
+// Returns whether any of its warps spun.
+static bool run_block(const struct ptx_grid *grid, struct block *block, struct pass *pass) {
+    bool spun = false;
+    for (uint32_t i = 0; i < grid->source.warps_per_block && !pass->faulted; i++) {
+        struct warp *warp = &block->warps[i];
+        if (warp->state != STEP_CONTINUES) continue;
+        run_warp(warp, pass);
+        spun |= warp->spins;
+    }
+    return spun;
+}
+
+// A thread uses the slots of every `stride`th SM.
+static struct block *admit_block(struct run *run, unsigned first_sm, unsigned stride) {
+    struct ptx_grid *grid = run->grid;
+    for (unsigned sm = first_sm; sm < grid->launch.gpu->sm_count; sm += stride) {
+        uint64_t free_slots = low_bits(grid->launch.blocks_per_sm) & ~grid->sms[sm].resident;
+        if (!free_slots) continue;
+        if (atomic_load(&run->next_block) >= run->block_limit) return NULL;
+        uint64_t number = atomic_fetch_add(&run->next_block, 1);
+        return number < run->block_limit
+                   ? grid_start_block(grid, sm, lowest_bit(free_slots), number)
+                   : NULL;
+    }
+    return NULL;
+}
+
+static void run_share(void *context, unsigned share, unsigned share_count) {
+    struct run *run = context;
+    struct ptx_grid *grid = run->grid;
+    struct warp_step scratch;
+    unsigned sm_end = grid->launch.gpu->sm_count;
+    for (unsigned sm = share; sm < sm_end; sm += share_count) grid->sms[sm].step = &scratch;
+    for (uint64_t insts = 0; insts < run->round_insts;) {
+        struct pass pass = {0};
+        unsigned spinners = 0, last_used = share;
+        for (unsigned sm = share; sm < sm_end; sm += share_count)
+            EACH_BIT (slot, grid->sms[sm].resident) {
+                spinners += run_block(grid, grid_block(grid, sm, slot), &pass);
+                last_used = sm;
+            }
+        sm_end = min_u64(last_used + 1, sm_end);
+        if (pass.faulted) break;
+        // Doubling what is resident keeps the cost of a grid-wide wait linear.
+        bool admitted = false;
+        for (unsigned i = 0; i < max_u64(spinners, !pass.worked); i++) {
+            const struct block *block = admit_block(run, share, share_count);
+            if (!block) break;
+            sm_end = max_u64(sm_end, block->warps[0].sm->number + 1);
+            admitted = true;
+        }
+        if (!pass.insts && !admitted) return;
+        insts += pass.insts;
+        if (pass.worked && atomic_load_explicit(&run->round_over, memory_order_relaxed)) return;
+    }
+    atomic_store(&run->round_over, true);
+}
+
+struct totals {
+    uint64_t started, resident, warp_insts;
+};
+
+static struct totals add_up(const struct ptx_grid *grid) {
+    struct totals totals = {0};
+    for (const struct sm_state *sm = grid->sms; sm < grid->sms + grid->launch.gpu->sm_count; sm++) {
+        totals.started += sm->counts.blocks;
+        totals.resident += count_bits(sm->resident);
+        totals.warp_insts += sm->counts.ptx_warp_insts;
+    }
+    return totals;
+}
+
+enum launch_end ptx_grid_run(struct ptx_grid *grid, struct thread_pool *pool,
+                             struct launch_limits limits, const struct launch_listener *listener,
+                             struct error *error) {
+    struct run run = {.grid = grid,
+                      .block_limit = min_u64(grid->source.block_count, limits.blocks)};
+    // Where a run stops at a limit must not depend on the threads.
+    grid->concurrent = thread_pool_size(pool) > 1 && run.block_limit >= LEAST_BLOCKS_TO_SHARE &&
+                       limits.thread_insts == UINT64_MAX;
+    for (struct totals before = {0}, after;; before = after) {
+        uint64_t thread_insts = grid_thread_insts(&grid->source);
+        if (thread_insts >= limits.thread_insts) return LAUNCH_HIT_LIMIT;
+        run.round_insts =
+            min_u64(ROUND_WARP_INSTS, (limits.thread_insts - thread_insts) / WARP_LANES + 1);
+        atomic_store(&run.round_over, false);
+        if (grid->concurrent)
+            thread_pool_run(pool, run_share, &run);
+        else
+            run_share(&run, 0, 1);
+        if (!grid_check_faults(grid, error)) return LAUNCH_FAULTED;
+        after = add_up(grid);
+        if (!after.resident && after.started == run.block_limit)
+            return after.started == grid->source.block_count ? LAUNCH_COMPLETED : LAUNCH_HIT_LIMIT;
+        bool idle = after.warp_insts == before.warp_insts && after.started == before.started;
+        if (spin_find_deadlock(&grid->source, idle, error)) return LAUNCH_FAULTED;
+        if (listener->progressed)
+            listener->progressed(listener->context, after.started - after.resident, 0);
+    }
+}

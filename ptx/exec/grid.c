@@ -1,0 +1,212 @@
+// Sets up a launch, and each block in the slot that it is given.
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "ptx/exec/warp.h"
+
+static void unmap(struct ptx_mapping *mapping) {
+    if (mapping->start) munmap(mapping->start, mapping->bytes);
+    *mapping = (struct ptx_mapping){0};
+}
+
+void ptx_workspace_free(struct ptx_workspace *workspace) {
+    unmap(&workspace->states);
+    unmap(&workspace->data);
+    unmap(&workspace->local);
+}
+
+// Only the pages that are touched cost memory. Dense use is worth large pages.
+static bool reserve(struct ptx_mapping *mapping, size_t bytes, bool dense) {
+    if (bytes <= mapping->bytes) return true;
+    unmap(mapping);
+    bytes = round_up(bytes, DEVICE_PAGE_BYTES);
+    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) return false;
+    madvise(start, bytes, dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    *mapping = (struct ptx_mapping){start, bytes};
+    return true;
+}
+
+static size_t warp_local_bytes(const struct ptx_grid *grid) {
+    return (size_t)grid->launch.kernel->needs.local_bytes * WARP_LANES;
+}
+
+static uint32_t block_shared_bytes(const struct ptx_launch *launch) {
+    const struct ptx_kernel *kernel = launch->kernel;
+    return launch->dynamic_shared_bytes
+               ? kernel->dynamic_shared_offset_bytes + launch->dynamic_shared_bytes
+               : kernel->needs.shared_bytes;
+}
+
+// What a kernel can read, even before writing it, is kept apart from the simulator's own state.
+static bool reserve_workspace(struct ptx_grid *grid) {
+    const struct ptx_launch *launch = &grid->launch;
+    size_t warps = grid->source.warps_per_block;
+    size_t slots = (size_t)launch->gpu->sm_count * launch->blocks_per_sm;
+    grid->block_state_bytes = sizeof(struct block) + warps * sizeof(struct warp);
+    // A load may read a whole word of lanes from the last address.
+    grid->shared_area_bytes = round_up(grid->sms[0].shared_bytes + WORD_BYTES, HOST_LINE_BYTES);
+    grid->block_data_bytes = grid->shared_area_bytes + warps * launch->kernel->register_bytes;
+    return reserve(&launch->workspace->states, slots * grid->block_state_bytes, true) &&
+           reserve(&launch->workspace->data, slots * grid->block_data_bytes, true) &&
+           reserve(&launch->workspace->local, slots * warps * warp_local_bytes(grid), false);
+}
+
+static uint32_t dimension_of(struct dim3 size, uint32_t dimension) {
+    return dimension == 0 ? size.x : dimension == 1 ? size.y : size.z;
+}
+
+static struct dim3 index_within(struct dim3 size, uint64_t number) {
+    return (struct dim3){number % size.x, number / size.x % size.y, number / size.x / size.y};
+}
+
+static uint32_t constant_word(const struct ptx_grid *grid, struct constant constant) {
+    const struct ptx_launch *launch = &grid->launch;
+    uint32_t word = constant.number;
+    switch (constant.kind) {
+    case CONSTANT_NUMBER: break;
+    case CONSTANT_PARAMETER: memcpy(&word, grid->parameters + constant.number, sizeof word); break;
+    case CONSTANT_BLOCK_SIZE: return dimension_of(launch->block, constant.number);
+    case CONSTANT_GRID_SIZE: return dimension_of(launch->grid, constant.number);
+    case CONSTANT_DYNAMIC_SHARED:
+        return launch->kernel->dynamic_shared_offset_bytes + constant.number;
+    case CONSTANT_DYNAMIC_SHARED_BYTES: return launch->dynamic_shared_bytes;
+    case CONSTANT_TOTAL_SHARED_BYTES: return block_shared_bytes(launch);
+    case CONSTANT_GRID_NUMBER: return launch->number;
+    }
+    return word;
+}
+
+static void fill_tables(struct ptx_grid *grid) {
+    const struct ptx_kernel *kernel = grid->launch.kernel;
+    for (uint32_t i = 0; i < kernel->needs.parameter_count; i++)
+        memcpy(grid->parameters + kernel->parameters[i].offset_bytes, grid->launch.arguments[i],
+               kernel->parameters[i].bytes);
+    for (uint32_t i = 0; i < kernel->constant_count; i++) {
+        uint32_t word = constant_word(grid, kernel->constants[i]);
+        for (unsigned lane = 0; lane < WARP_LANES; lane++) grid->constants[i][lane] = word;
+    }
+    for (uint32_t thread = 0; thread < grid->source.warps_per_block * WARP_LANES; thread++) {
+        struct dim3 index = index_within(grid->launch.block, thread);
+        for (unsigned i = 0; i < 3; i++)
+            grid->thread_indices[thread / WARP_LANES][i][thread % WARP_LANES] =
+                dimension_of(index, i);
+    }
+}
+
+static bool set_up(struct ptx_grid *grid) {
+    const struct ptx_launch *launch = &grid->launch;
+    grid->memory = *launch->memory;
+    grid->epoch = 1;
+    grid->threads_per_block = dim3_volume(launch->block);
+    source_init(grid);
+    grid->sms = aligned_alloc(HOST_LINE_BYTES, launch->gpu->sm_count * sizeof *grid->sms);
+    for (unsigned i = 0; grid->sms && i < launch->gpu->sm_count; i++)
+        grid->sms[i] = (struct sm_state){.grid = grid,
+                                         .number = i,
+                                         .cycle = launch->first_cycle,
+                                         .shared_bytes = block_shared_bytes(launch),
+                                         .pending_lowest = UINT64_MAX};
+    grid->constants =
+        aligned_alloc(HOST_LINE_BYTES, (size_t)launch->kernel->constant_count * WORD_BYTES);
+    grid->thread_indices =
+        aligned_alloc(HOST_LINE_BYTES, grid->source.warps_per_block * sizeof *grid->thread_indices);
+    grid->parameters = calloc(launch->kernel->parameter_bytes + WORD_BYTES, 1);
+    grid->root_frame = calloc(1, sizeof *grid->root_frame);
+    if (!grid->sms || !grid->constants || !grid->thread_indices || !grid->parameters ||
+        !grid->root_frame)
+        return false;
+    fill_tables(grid);
+    return reserve_workspace(grid);
+}
+
+struct ptx_grid *ptx_grid_new(const struct ptx_launch *launch, struct error *error) {
+    struct ptx_grid *grid = calloc(1, sizeof *grid);
+    if (grid) grid->launch = *launch;
+    if (grid && set_up(grid)) return grid;
+    ptx_grid_free(grid);
+    error_out_of_memory(error);
+    return NULL;
+}
+
+void ptx_grid_free(struct ptx_grid *grid) {
+    if (!grid) return;
+    for (unsigned i = 0; grid->sms && i < grid->launch.gpu->sm_count; i++) {
+        free(grid->sms[i].pending);
+        arena_free(&grid->sms[i].frames);
+        error_clear(&grid->sms[i].fault);
+    }
+    free(grid->sms);
+    free(grid->constants);
+    free(grid->thread_indices);
+    free(grid->parameters);
+    free(grid->root_frame);
+    free(grid);
+}
+
+// Slots that fill first lie first, so that a small grid touches few pages.
+static size_t slot_number(const struct ptx_grid *grid, unsigned sm, unsigned slot) {
+    return (size_t)slot * grid->launch.gpu->sm_count + sm;
+}
+
+struct block *grid_block(const struct ptx_grid *grid, unsigned sm, unsigned slot) {
+    return (struct block *)(grid->launch.workspace->states.start +
+                            slot_number(grid, sm, slot) * grid->block_state_bytes);
+}
+
+struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot, uint64_t number) {
+    const struct ptx_launch *launch = &grid->launch;
+    struct sm_state *state = &grid->sms[sm];
+    struct block *block = grid_block(grid, sm, slot);
+    uint32_t warps = grid->source.warps_per_block;
+    char *shared =
+        launch->workspace->data.start + slot_number(grid, sm, slot) * grid->block_data_bytes;
+    *block = (struct block){index_within(launch->grid, number), .live_warps = warps, .slot = slot};
+    for (uint32_t i = 0; i < warps; i++) {
+        struct warp *warp = &block->warps[i];
+        size_t local_offset = (slot_number(grid, sm, slot) * warps + i) * warp_local_bytes(grid);
+        memset(warp, 0, offsetof(struct warp, groups));
+        warp->bases[0] =
+            shared + grid->shared_area_bytes + (size_t)i * launch->kernel->register_bytes;
+        warp->bases[PLACE_CONSTANT] = (char *)grid->constants - PLACE_CONSTANT;
+        warp->op = launch->kernel->entry;
+        warp->sm = state;
+        warp->waiting_order = UINT64_MAX;
+        warp->shared = shared;
+        warp->active = warp->live =
+            low_bits(min_u64(grid->threads_per_block - i * WARP_LANES, WARP_LANES));
+        warp->frame = grid->root_frame;
+        warp->block = block;
+        warp->number = i;
+        if (warp_local_bytes(grid)) warp->local = launch->workspace->local.start + local_offset;
+        warp->local_timing_base = LOCAL_MEMORY_BASE + local_offset;
+    }
+    state->resident |= UINT64_C(1) << slot;
+    state->changed = true;
+    state->counts.blocks++;
+    return block;
+}
+
+uint64_t grid_thread_insts(struct warp_source *source) {
+    const struct ptx_grid *grid = (struct ptx_grid *)source;
+    uint64_t total = 0;
+    for (unsigned i = 0; i < grid->launch.gpu->sm_count; i++)
+        total += grid->sms[i].counts.ptx_thread_insts;
+    return total;
+}
+
+bool grid_check_faults(struct ptx_grid *grid, struct error *error) {
+    struct sm_state *first = NULL;
+    for (struct sm_state *sm = grid->sms; sm < grid->sms + grid->launch.gpu->sm_count; sm++)
+        if (sm->fault.kind && (!first || sm->fault_cycle < first->fault_cycle)) first = sm;
+    return !first || error_move(error, &first->fault);
+}
+
+void ptx_grid_count(const struct ptx_grid *grid, struct counters *counters) {
+    for (unsigned i = 0; i < grid->launch.gpu->sm_count; i++) {
+#define X(name, unit, meaning) counters->name += grid->sms[i].counts.name;
+        PROGRAM_COUNTERS(X)
+#undef X
+    }
+}

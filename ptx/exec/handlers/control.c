@@ -1,0 +1,255 @@
+// Branches, calls and exits (PTX ISA 9.7.12), barriers, and the special registers.
+#include "ptx/exec/handlers/lanes.h"
+
+// Even a loop that polls nothing is looked at now and then: it may be endless.
+enum { LAPS_BETWEEN_LOOKS = 1024 };
+
+INLINE bool yields_on(struct warp *warp, const struct edge *edge) {
+    return edge->loops && UNLIKELY(warp->polled || ++warp->laps % LAPS_BETWEEN_LOOKS == 0) &&
+           spin_note_lap(warp);
+}
+
+static void park_on(struct warp *warp, const struct edge *edge, uint32_t lanes, bool yields) {
+    warp_park(warp, (struct lane_group){edge->op, warp->frame, NULL, lanes, edge->rank,
+                                        yields ? GROUP_YIELDED : GROUP_READY, 0});
+}
+
+// Takes all the running lanes along an edge.
+INLINE bool follow(struct warp *warp, const struct edge *edge) {
+    bool yields = yields_on(warp, edge);
+    if (LIKELY(!yields && (warp->waiting_order == UINT64_MAX ||
+                           group_order(warp->frame, edge->rank) < warp->waiting_order))) {
+        warp->op = edge->op;
+        return false;
+    }
+    park_on(warp, edge, warp->active, yields);
+    return warp_pick(warp);
+}
+
+// A branch's guard is its first operand, so it must itself discount the lanes that are off.
+INLINE uint32_t branching_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {
+    uint32_t taken = lanes & read_predicate_operand(warp, op, 0);
+    warp->sm->counts.ptx_thread_insts -= count_bits(lanes ^ taken);
+    return taken;
+}
+
+HANDLER(jump) { return follow(warp, &op->edges[0]); }
+
+HANDLER(branch) {
+    uint32_t taken = branching_lanes(warp, op, lanes);
+    if (taken == 0 || taken == lanes) return follow(warp, &op->edges[taken == 0]);
+    // Lanes have just parted, so those that loop are not spinning yet.
+    park_on(warp, &op->edges[0], taken, false);
+    park_on(warp, &op->edges[1], lanes & ~taken, false);
+    return warp_pick(warp);
+}
+
+// `immediate` counts the targets.
+HANDLER(indexed_branch) {
+    uint32_t taken = branching_lanes(warp, op, lanes);
+    const uint32_t *index = in_word(warp, op, 2);
+    uint32_t beyond = taken & LANES_WHERE(index[lane] >= op->immediate);
+    if (beyond)
+        return warp_fault(warp, op, lowest_bit(beyond), ERROR_ILLEGAL_INSTRUCTION,
+                          "the index %u is beyond the branch's targets", index[lowest_bit(beyond)]);
+    if (taken != lanes) park_on(warp, &op->edges[op->immediate], lanes & ~taken, false);
+    while (taken) {
+        uint32_t target = index[lowest_bit(taken)],
+                 same = taken & LANES_WHERE(index[lane] == target);
+        park_on(warp, &op->edges[target], same, yields_on(warp, &op->edges[target]));
+        taken &= ~same;
+    }
+    return warp_pick(warp);
+}
+
+static struct call_frame *new_frame(struct sm_state *sm) {
+    struct call_frame *frame = sm->free_frames;
+    if (frame) {
+        sm->free_frames = frame->parent;
+        return frame;
+    }
+    return arena_alloc(&sm->frames, 1,
+                       sizeof *frame + (size_t)sm->grid->launch.kernel->frame_words * WORD_BYTES);
+}
+
+static void leave_frame(struct sm_state *sm, struct call_frame *frame, uint32_t lanes) {
+    frame->lanes &= ~lanes;
+    if (frame->lanes) return;
+    frame->parent = sm->free_frames;
+    sm->free_frames = frame;
+}
+
+// A frame holds the saved words, then the saved predicates, then room for words in passing.
+static uint32_t *saved_predicates(struct call_frame *frame) {
+    return frame->words[frame->call->lists->saved_word_count];
+}
+
+static uint32_t *passing_word(struct call_frame *frame, uint32_t index) {
+    const struct op_lists *lists = frame->call->lists;
+    return frame->words[lists->saved_word_count +
+                        divide_up(lists->saved_predicate_count, WARP_LANES) + index];
+}
+
+static const struct function_code *function_at(const struct ptx_kernel *kernel, uint64_t address) {
+    uint64_t offset = address - FUNCTION_ADDRESS_BASE, number = offset / FUNCTION_ADDRESS_STEP;
+    if (offset % FUNCTION_ADDRESS_STEP || number >= kernel->function_count) return NULL;
+    return kernel->functions[number].entry ? &kernel->functions[number] : NULL;
+}
+
+static bool enter(struct warp *warp, const struct op *op, uint32_t lanes, uint64_t address) {
+    const struct ptx_kernel *kernel = warp->sm->grid->launch.kernel;
+    const struct op_lists *lists = op->lists;
+    const struct function_code *code = function_at(kernel, address);
+    uint32_t arguments = lists->in_count - 2,
+             local_base = warp->frame->local_base_bytes + lists->caller_local_bytes;
+    if (!code || code->parameter_words != arguments || code->result_words < lists->out_count)
+        return warp_fault(
+            warp, op, lowest_bit(lanes), ERROR_ILLEGAL_INSTRUCTION,
+            "a call to 0x%llx, which is no function of this module that takes these arguments",
+            (unsigned long long)address);
+    if (warp->frame->depth == MAX_CALL_DEPTH)
+        return warp_fault(warp, op, lowest_bit(lanes), ERROR_STACK_OVERFLOW,
+                          "stack overflow: calls may nest at most %d deep", MAX_CALL_DEPTH);
+    if (local_base + code->local_bytes > kernel->needs.local_bytes)
+        return warp_fault(warp, op, lowest_bit(lanes), ERROR_STACK_OVERFLOW,
+                          "stack overflow, %u calls deep. If the recursion does end, raise "
+                          "-gpgpu_stack_size_limit",
+                          warp->frame->depth);
+    struct call_frame *frame = new_frame(warp->sm);
+    if (!frame)
+        return warp_fault(warp, op, lowest_bit(lanes), ERROR_OUT_OF_MEMORY,
+                          "the host is out of memory");
+    *frame = (struct call_frame){warp->frame, op, warp->frame->depth + 1, lanes, local_base};
+    for (uint32_t i = 0; i < lists->saved_word_count; i++)
+        memcpy(frame->words[i], word_at(warp, lists->saved_words[i]), WORD_BYTES);
+    for (uint32_t i = 0; i < lists->saved_predicate_count; i++)
+        saved_predicates(frame)[i] = *word_at(warp, lists->saved_predicates[i]);
+    for (uint32_t i = 0; i < arguments; i++)
+        memcpy(passing_word(frame, i), word_at(warp, lists->ins[2 + i]), WORD_BYTES);
+    for (uint32_t i = 0; i < arguments; i++)
+        lanes_store(word_at(warp, code->parameters[i]), passing_word(frame, i), lanes);
+    warp_park(warp,
+              (struct lane_group){code->entry, frame, .lanes = lanes, .rank = code->entry->rank});
+    return true;
+}
+
+HANDLER(call) {
+    warp_park_others(warp, op, lanes);
+    while (lanes) {
+        uint64_t address = in_wide(warp, op, 0, lowest_bit(lanes));
+        uint32_t same = lanes & LANES_WHERE(in_wide(warp, op, 0, lane) == address);
+        if (!enter(warp, op, same, address)) return false;
+        lanes &= ~same;
+    }
+    return warp_pick(warp);
+}
+
+HANDLER(return ) {
+    struct call_frame *frame = warp->frame;
+    const struct op *call = frame->call;
+    const struct op_lists *lists = call->lists;
+    for (uint32_t i = 0; i < lists->out_count; i++)
+        memcpy(passing_word(frame, i), word_at(warp, op->lists->ins[i]), WORD_BYTES);
+    for (uint32_t i = 0; i < lists->saved_word_count; i++)
+        lanes_store(word_at(warp, lists->saved_words[i]), frame->words[i], lanes);
+    for (uint32_t i = 0; i < lists->saved_predicate_count; i++)
+        write_predicate(warp, lists->saved_predicates[i], saved_predicates(frame)[i], lanes);
+    for (uint32_t i = 0; i < lists->out_count; i++)
+        lanes_store(word_at(warp, lists->outs[i]), passing_word(frame, i), lanes);
+    warp_park_others(warp, op, lanes);
+    warp_park(warp,
+              (struct lane_group){call + 1, frame->parent, .lanes = lanes, .rank = call->rank});
+    leave_frame(warp->sm, frame, lanes);
+    return warp_pick(warp);
+}
+
+HANDLER(exit) {
+    warp_park_others(warp, op, lanes);
+    warp->live &= ~lanes;
+    for (struct call_frame *frame = warp->frame, *parent; frame->depth; frame = parent) {
+        parent = frame->parent;
+        leave_frame(warp->sm, frame, lanes);
+    }
+    return warp_pick(warp);
+}
+
+HANDLER(trap) {
+    return warp_fault(warp, op, lowest_bit(lanes), ERROR_TRAP,
+                      "the kernel stopped itself with a trap");
+}
+HANDLER(vprintf) { return device_printf(warp, op, lanes); }
+HANDLER(assert_fail) { return device_assert(warp, op, lanes); }
+
+// The manual allows a sleep of no time at all.
+HANDLER(nanosleep) {
+    warp->polled = true;
+    return true;
+}
+
+HANDLER(barrier) {
+    unsigned lane = lowest_bit(lanes);
+    uint32_t name = in_word(warp, op, 0)[lane], threads = in_word(warp, op, 2)[lane];
+    if (name >= BARRIERS_PER_BLOCK || threads % WARP_LANES)
+        return warp_fault(warp, op, lane, ERROR_ILLEGAL_INSTRUCTION,
+                          "barrier %u for %u threads: there are %d barriers, each for whole warps",
+                          name, threads, BARRIERS_PER_BLOCK);
+    warp->barrier_threads = threads;
+    warp->votes += count_bits(lanes);
+    warp->true_votes += count_bits(lanes & read_predicate_operand(warp, op, 2));
+    warp_park_others(warp, op, lanes);
+    warp_park(warp,
+              (struct lane_group){op, warp->frame, NULL, lanes, op->rank, GROUP_AT_BARRIER, name});
+    return warp_pick(warp);
+}
+
+// Functional mode has no cycles, so there the clock counts instructions, and moves at each look.
+static uint64_t read_clock(struct warp *warp, enum special special) {
+    struct sm_state *sm = warp->sm;
+    sm->changed = true;
+    uint64_t cycles = sm->grid->defers ? sm->cycle : ++sm->cycle + sm->counts.ptx_warp_insts;
+    if (special >= SPECIAL_GLOBALTIMER)
+        cycles = (uint64_t)((double)cycles * 1000 / sm->grid->launch.gpu->core_mhz);
+    return special == SPECIAL_CLOCK_HI || special == SPECIAL_GLOBALTIMER_HI ? cycles >> 32 : cycles;
+}
+
+static uint32_t lane_special(enum special special, unsigned lane) {
+    uint32_t own = 1U << lane, below = own - 1;
+    switch (special) {
+    case SPECIAL_LANEMASK_EQ: return own;
+    case SPECIAL_LANEMASK_LE: return below | own;
+    case SPECIAL_LANEMASK_LT: return below;
+    case SPECIAL_LANEMASK_GE: return ~below;
+    case SPECIAL_LANEMASK_GT: return ~(below | own);
+    default: return lane;
+    }
+}
+
+static uint64_t warp_special(struct warp *warp, enum special special) {
+    const struct block *block = warp->block;
+    switch ((int)special) {
+    case SPECIAL_CTAID_X: return block->index.x;
+    case SPECIAL_CTAID_X + 1: return block->index.y;
+    case SPECIAL_CTAID_X + 2: return block->index.z;
+    case SPECIAL_WARPID: return block->slot * warp->sm->grid->source.warps_per_block + warp->number;
+    case SPECIAL_SMID: return warp->sm->number;
+    default: return read_clock(warp, special);
+    }
+}
+
+HANDLER(special) {
+    enum special special = op->immediate;
+    LANES(result);
+    if (special < SPECIAL_CTAID_X) {
+        out_word(warp, op, 0, warp->sm->grid->thread_indices[warp->number][special], lanes);
+    } else if (special >= SPECIAL_LANEID && special < SPECIAL_CLOCK) {
+        EACH_LANE (lane) result[lane] = lane_special(special, lane);
+        out_word(warp, op, 0, result, lanes);
+    } else {
+        uint64_t value = warp_special(warp, special);
+        for (unsigned word = 0; word <= (op->out[1] != 0); word++) {
+            EACH_LANE (lane) result[lane] = value >> 32 * word;
+            out_word(warp, op, word, result, lanes);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+// Integer arithmetic (PTX ISA 9.7.1 and 9.7.2). An operand that a row does not give is zero, so
+// each multiply-add serves as its multiply too.
+#include "ptx/exec/handlers/lanes.h"
+
+typedef __int128 int128;
+
+// Holds every value of every integer type.
+static int128 value_of(enum type type, uint64_t bits) {
+    return type_is_signed(type) ? (int128)(int64_t)type_extend(type, bits)
+                                : type_extend(type, bits);
+}
+
+static uint64_t saturate_s32(int128 value) {
+    return value < INT32_MIN   ? (uint32_t)INT32_MIN
+           : value > INT32_MAX ? INT32_MAX
+                               : (uint32_t)value;
+}
+
+HANDLER_32(add32, a + b)
+HANDLER_32(sub32, a - b)
+HANDLER_32(neg32, -a)
+HANDLER_32(abs32, (int32_t)a < 0 ? -a : a)
+HANDLER_32(mad32, (a * b) + c)
+HANDLER_64(sub64, a - b)
+HANDLER_64(neg64, -a)
+HANDLER_64(mad64, (a * b) + c)
+HANDLER_64(mad_wide_u32, (uint64_t)(uint32_t)a *(uint32_t)b + c)
+HANDLER_64(mad_wide_s32, (uint64_t)((int64_t)(int32_t)a *(int32_t)b) + c)
+
+// Addresses make this common enough to be worth adding word by word.
+HANDLER(add64) {
+    LANES(low);
+    LANES(high);
+    EACH_LANE (lane) {
+        low[lane] = in_word(warp, op, 0)[lane] + in_word(warp, op, 2)[lane];
+        high[lane] = in_word(warp, op, 1)[lane] + in_word(warp, op, 3)[lane] +
+                     (low[lane] < in_word(warp, op, 0)[lane]);
+    }
+    out_word(warp, op, 0, low, lanes);
+    out_word(warp, op, 1, high, lanes);
+    return true;
+}
+
+// Flipping the top bit makes unsigned order out of signed order.
+INLINE bool less32(struct mode mode, uint32_t a, uint32_t b) {
+    uint32_t flip = mode.type == TYPE_s32 ? 1U << 31 : 0;
+    return (a ^ flip) < (b ^ flip);
+}
+
+HANDLER_32(min32, less32(mode, a, b) ? a : b)
+HANDLER_32(max32, less32(mode, a, b) ? b : a)
+
+// A double's quotient of 32-bit numbers truncates to the exact one. The manual leaves division by
+// zero open; all ones is what GPUs give.
+INLINE uint32_t divide32(struct mode mode, uint32_t a, uint32_t b) {
+    uint32_t is_signed = mode.type == TYPE_s32 ? UINT32_MAX : 0;
+    uint32_t a_negative = is_signed & -(a >> 31), b_negative = is_signed & -(b >> 31);
+    uint32_t divisor = (b ^ b_negative) - b_negative, negative = a_negative ^ b_negative;
+    uint32_t quotient = (double)((a ^ a_negative) - a_negative) / (divisor | !divisor);
+    return b ? (quotient ^ negative) - negative : UINT32_MAX;
+}
+
+HANDLER_32(div32, divide32(mode, a, b))
+HANDLER_32(rem32, b ? a - divide32(mode, a, b) * b : UINT32_MAX)
+
+HANDLER_BY_LANE(div_any) {
+    int128 divisor = value_of(x->mode.type, x->b);
+    return divisor ? (uint64_t)(value_of(x->mode.type, x->a) / divisor) : UINT64_MAX;
+}
+
+HANDLER_BY_LANE(rem_any) {
+    int128 divisor = value_of(x->mode.type, x->b);
+    return divisor ? (uint64_t)(value_of(x->mode.type, x->a) % divisor) : UINT64_MAX;
+}
+
+HANDLER_BY_LANE(add_saturated) {
+    return saturate_s32(value_of(TYPE_s32, x->a) + value_of(TYPE_s32, x->b));
+}
+HANDLER_BY_LANE(sub_saturated) {
+    return saturate_s32(value_of(TYPE_s32, x->a) - value_of(TYPE_s32, x->b));
+}
+
+HANDLER_BY_LANE(abs_any) { return value_of(x->mode.type, x->a) < 0 ? -x->a : x->a; }
+
+static bool is_less(const struct lane *x) {
+    return value_of(x->mode.type, x->a) < value_of(x->mode.type, x->b);
+}
+
+HANDLER_BY_LANE(min_any) { return is_less(x) ? x->a : x->b; }
+HANDLER_BY_LANE(max_any) { return is_less(x) ? x->b : x->a; }
+HANDLER_BY_LANE(sad) { return x->c + (is_less(x) ? x->b - x->a : x->a - x->b); }
+
+// The part of a * b that the modifier names.
+static uint64_t product_part(const struct lane *x) {
+    enum type type = x->mode.type;
+    unsigned __int128 product =
+        (unsigned __int128)value_of(type, x->a) * (unsigned __int128)value_of(type, x->b);
+    return x->mode.variant == VARIANT_hi ? product >> type_bits(type) : product;
+}
+
+static uint64_t add_to_product(const struct lane *x, uint64_t part) {
+    return x->mode.flags & FLAG_sat
+               ? saturate_s32(value_of(TYPE_s32, part) + value_of(TYPE_s32, x->c))
+               : part + x->c;
+}
+
+HANDLER_BY_LANE(mad_any) { return add_to_product(x, product_part(x)); }
+
+HANDLER_BY_LANE(mad24) {
+    int64_t a = value_of(x->mode.type, x->a << 8) >> 8, b = value_of(x->mode.type, x->b << 8) >> 8;
+    return add_to_product(x, x->mode.variant == VARIANT_hi ? a * b >> 16 : a * b);
+}
+
+static uint64_t add_with_carry(struct lane *x, uint64_t a, uint64_t b, uint64_t carry) {
+    unsigned bits = type_bits(x->mode.type);
+    unsigned __int128 sum =
+        (unsigned __int128)(a & low_bits(bits)) + (b & low_bits(bits)) + (carry & 1);
+    x->second_result = sum >> bits;
+    return sum;
+}
+
+HANDLER_BY_LANE(add_carry) { return add_with_carry(x, x->a, x->b, x->c); }
+HANDLER_BY_LANE(mad_carry) { return add_with_carry(x, product_part(x), x->c, x->d); }
+
+// The flag holds a borrow.
+HANDLER_BY_LANE(sub_borrow) {
+    uint64_t difference = add_with_carry(x, x->a, ~x->b, ~x->c);
+    x->second_result ^= 1;
+    return difference;
+}
+
+static int64_t element(enum type type, uint64_t word, unsigned bits, unsigned index) {
+    return value_of(type, word << (32 - bits * (index + 1))) >> (32 - bits);
+}
+
+HANDLER_BY_LANE(dp4a) {
+    uint64_t sum = x->c;
+    for (unsigned i = 0; i < 4; i++)
+        sum += element(x->mode.type, x->a, 8, i) * element(x->mode.source_type, x->b, 8, i);
+    return sum;
+}
+
+HANDLER_BY_LANE(dp2a) {
+    uint64_t sum = x->c;
+    unsigned first = x->mode.variant == VARIANT_hi ? 2 : 0;
+    for (unsigned i = 0; i < 2; i++)
+        sum +=
+            element(x->mode.type, x->a, 16, i) * element(x->mode.source_type, x->b, 8, first + i);
+    return sum;
+}

@@ -1,0 +1,54 @@
+// Offers a grid to the timing model, as a warp source.
+#include "ptx/exec/warp.h"
+
+static void start_block(struct warp_source *source, unsigned sm, unsigned slot, uint64_t number,
+                        void **warps) {
+    struct block *block = grid_start_block((struct ptx_grid *)source, sm, slot, number);
+    for (uint32_t i = 0; i < source->warps_per_block; i++) warps[i] = &block->warps[i];
+}
+
+// The jumps between blocks of code are no machine ops, so the model never asks for them.
+static const struct machine_op *next_op(void *handle) {
+    struct warp *warp = handle;
+    while (!warp->op->machine_op_count) warp_run(warp, UINT64_MAX);
+    return warp->op->machine_ops;
+}
+
+static void step(void *handle, uint64_t cycle, struct warp_step *result) {
+    struct warp *warp = handle;
+    struct sm_state *sm = warp->sm;
+    sm->cycle = cycle;
+    sm->step = result;
+    sm->released_warps = 0;
+    result->shared.lanes = result->memory.lanes = 0;
+    result->active_lanes = count_bits(warp->active);
+    bool must_wait = warp->op->touches & warp->awaited;
+    warp->state = must_wait ? STEP_AWAITS_COMMIT : STEP_CONTINUES;
+    result->op_count = must_wait ? 0 : warp_run(warp, TOUCHES_WORLD);
+    result->end = warp->state;
+    result->released_warps = sm->released_warps;
+    if (warp->state == STEP_CONTINUES || warp->state == STEP_AWAITS_COMMIT)
+        result->next = next_op(warp);
+}
+
+void source_init(struct ptx_grid *grid) {
+    const struct ptx_launch *launch = &grid->launch;
+    grid->source = (struct warp_source){
+        .block_count = dim3_volume(launch->grid),
+        .warps_per_block = divide_up(grid->threads_per_block, WARP_LANES),
+        .register_count = launch->kernel->machine_registers,
+        .code_offset = launch->code_offset,
+        .code_ops = launch->kernel->needs.machine_ops,
+        .start_block = start_block,
+        .next_op = next_op,
+        .step = step,
+        .commit = pending_commit,
+        .thread_insts = grid_thread_insts,
+        .stuck = spin_find_deadlock,
+    };
+}
+
+struct warp_source *ptx_grid_source(struct ptx_grid *grid) {
+    grid->defers = true;
+    return &grid->source;
+}

@@ -1,0 +1,124 @@
+// Tells a loop that waits from one that works, and proves deadlocks.
+//
+// A lap that leaves every register as it was will repeat until memory changes. When nothing has
+// changed anywhere for a whole epoch, and each warp has either made such laps or sat at a barrier,
+// none of them will ever do anything else.
+#include <inttypes.h>
+
+#include "ptx/exec/warp.h"
+
+enum {
+    POLLED_LAPS_BEFORE_YIELD = 64, // for a wait that counts its laps or backs off
+    IDLE_LAPS_FOR_PROOF = 4,
+    MAX_WARPS_LISTED = 64,
+};
+
+static uint64_t hash_registers(const struct warp *warp) {
+    uint64_t sum = 0, weighted = 0;
+    uint32_t bytes = warp->sm->grid->launch.kernel->register_bytes;
+    for (uint32_t at = 0; at < bytes; at += sizeof sum) {
+        uint64_t piece;
+        memcpy(&piece, warp->bases[0] + at, sizeof piece);
+        sum += piece;
+        weighted += sum;
+    }
+    return weighted * UINT64_C(0x9e3779b97f4a7c15) + sum;
+}
+
+bool spin_note_lap(struct warp *warp) {
+    uint64_t hash = hash_registers(warp), epoch = warp->sm->grid->epoch;
+    bool idle = hash == warp->register_hash;
+    warp->register_hash = hash;
+    warp->sm->changed |= !idle;
+    if (warp->idle_epoch != epoch) warp->idle_laps = 0;
+    warp->idle_epoch = epoch;
+    warp->idle_laps += idle && warp->idle_laps < IDLE_LAPS_FOR_PROOF;
+    bool yields = idle || (warp->polled && ++warp->polled_laps % POLLED_LAPS_BEFORE_YIELD == 0);
+    warp->pauses |= yields || !warp->polled;
+    warp->spins |= yields;
+    warp->polled = false;
+    return yields;
+}
+
+static bool is_stuck(const struct warp *warp, uint64_t epoch) {
+    return (warp->state == STEP_AWAITS_BARRIER && warp->released_epoch != epoch) ||
+           (warp->idle_epoch == epoch && warp->idle_laps >= IDLE_LAPS_FOR_PROOF);
+}
+
+static void describe_group(const struct warp *warp, const struct lane_group *group,
+                           struct error *error) {
+    const struct block *block = warp->block;
+    error_append(error, "\n  block (%u,%u,%u) warp %u lanes 0x%08x: ", block->index.x,
+                 block->index.y, block->index.z, warp->number, group->lanes);
+    if (group->state == GROUP_AT_BARRIER) {
+        const struct barrier *barrier = &block->barriers[group->barrier];
+        if (barrier->waiting_warps >> warp->number & 1)
+            error_append(error, "waits at barrier %u, which has %u of its %u warps", group->barrier,
+                         barrier->arrived_warps,
+                         barrier->threads ? barrier->threads / WARP_LANES : block->live_warps);
+        else
+            error_append(error, "waits at barrier %u for the rest of its warp", group->barrier);
+    } else if (group->state == GROUP_AT_EXCHANGE) {
+        error_append(error, "waits for lanes 0x%08x",
+                     warp->exchange_members[lowest_bit(group->lanes)] & warp->live & ~group->lanes);
+    } else {
+        error_append(error, "spins, waiting for a change in memory that no running thread makes");
+    }
+    describe_op(warp->sm->grid, group->op, error);
+}
+
+static void describe_warp(const struct warp *warp, struct error *error) {
+    if (warp->state != STEP_AWAITS_BARRIER)
+        describe_group(warp, &(struct lane_group){warp->op, .lanes = warp->active}, error);
+    for (uint32_t i = 0; i < warp->group_count; i++) describe_group(warp, &warp->groups[i], error);
+}
+
+// Counts the live warps that are stuck and those that are not, and describes the first if asked.
+struct census {
+    uint64_t stuck, running, spinning;
+};
+
+static struct census take_census(const struct ptx_grid *grid, struct error *report) {
+    struct census census = {0};
+    for (unsigned sm = 0; sm < grid->launch.gpu->sm_count; sm++)
+        EACH_BIT (slot, grid->sms[sm].resident) {
+            const struct block *block = grid_block(grid, sm, slot);
+            for (uint32_t i = 0; i < grid->source.warps_per_block; i++) {
+                const struct warp *warp = &block->warps[i];
+                if (!warp->live) continue;
+                if (report && census.stuck + census.running < MAX_WARPS_LISTED)
+                    describe_warp(warp, report);
+                *(is_stuck(warp, grid->epoch) ? &census.stuck : &census.running) += 1;
+                census.spinning += warp->state != STEP_AWAITS_BARRIER;
+            }
+        }
+    return census;
+}
+
+bool spin_find_deadlock(struct warp_source *source, bool idle, struct error *error) {
+    struct ptx_grid *grid = (struct ptx_grid *)source;
+    bool changed = false;
+    for (unsigned sm = 0; sm < grid->launch.gpu->sm_count; sm++) {
+        changed |= grid->sms[sm].changed;
+        grid->sms[sm].changed = false;
+    }
+    grid->epoch += changed;
+    if (!idle && changed) return false;
+    struct census census = take_census(grid, NULL);
+    if (!idle && (census.running || !census.stuck)) return false;
+
+    uint64_t warps = census.stuck + census.running;
+    error_set(error, ERROR_DEADLOCK, "deadlock detected in kernel %s: no resident warp can go on",
+              grid->launch.kernel->needs.name);
+    take_census(grid, error);
+    if (warps > MAX_WARPS_LISTED)
+        error_append(error, "\n  and %" PRIu64 " more warps", warps - MAX_WARPS_LISTED);
+    if (census.spinning)
+        error_append(error,
+                     "\nA kernel can wait only for its own resident blocks (%u on each of %u "
+                     "SMs): not for later blocks, another kernel or the host.",
+                     grid->launch.blocks_per_sm, grid->launch.gpu->sm_count);
+    else
+        error_append(error, "\nCheck that every thread that a barrier or a mask names reaches it.");
+    return true;
+}

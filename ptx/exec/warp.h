@@ -1,0 +1,246 @@
+// The state of a running grid: its blocks, their warps, and what each SM has yet to commit.
+#pragma once
+#include <string.h>
+
+#include "base/util.h"
+#include "ptx/code.h"
+
+#define ALL_LANES UINT32_MAX
+
+enum { BARRIERS_PER_BLOCK = 16, HOST_LINE_BYTES = 64 };
+
+// What a call keeps for its return. Lanes are in the same call exactly when they share one.
+struct call_frame {
+    struct call_frame *parent; // or the next that is free
+    const struct op *call;
+    uint32_t depth, lanes, local_base_bytes;
+    uint32_t words[][WARP_LANES];
+};
+
+// What the lanes at a shuffle or a vote bring to it.
+struct exchange {
+    const uint32_t *low, *high, *members;
+    uint32_t predicate, lanes;
+};
+
+typedef void exchange_function(struct warp *warp, const struct op *op, uint32_t lanes,
+                               const struct exchange *exchange);
+
+enum group_state { GROUP_READY, GROUP_YIELDED, GROUP_AT_BARRIER, GROUP_AT_EXCHANGE };
+
+// Lanes that are at one place and are not running.
+struct lane_group {
+    const struct op *op;
+    struct call_frame *frame;
+    exchange_function *finish; // with GROUP_AT_EXCHANGE
+    uint32_t lanes, rank;
+    enum group_state state;
+    uint32_t barrier; // with GROUP_AT_BARRIER
+};
+
+struct warp {
+    // A place's lowest bit picks one of these. The second is one byte low, to cancel that bit.
+    _Alignas(HOST_LINE_BYTES) char *bases[2];
+    const struct op *op;
+    struct sm_state *sm;
+    uint64_t awaited;       // as in op.touches: words that the next commit will write
+    uint64_t waiting_order; // of the first ready group, or UINT64_MAX
+    char *shared;
+    uint32_t active;
+    uint8_t state; // enum step_end
+    bool polled;   // has looked at something that other threads change, in this lap of a loop
+    uint16_t laps;
+
+    struct call_frame *frame;
+    struct block *block;
+    uint32_t live, number; // the number is within the block
+    uint32_t group_count;
+    bool pauses, spins; // asks functional mode to run something else
+    char *local;        // lane after lane
+    uint64_t local_timing_base;
+    uint32_t barrier_threads, votes, true_votes;
+    // See spin.c.
+    uint32_t polled_laps, idle_laps;
+    uint64_t register_hash, idle_epoch, released_epoch;
+
+    struct lane_group groups[WARP_LANES];
+    uint32_t exchange_low[WARP_LANES], exchange_high[WARP_LANES], exchange_members[WARP_LANES];
+    uint32_t exchange_predicate;
+};
+
+struct barrier {
+    uint32_t arrived_warps, waiting_warps; // a count, and bits
+    uint32_t threads;                      // 0 for the whole block
+    uint32_t votes, true_votes;
+};
+
+struct block {
+    struct dim3 index;
+    uint32_t live_warps, slot;
+    struct barrier barriers[BARRIERS_PER_BLOCK];
+    struct warp warps[];
+};
+
+// A global access, or a printf, that takes effect when the window ends.
+struct pending {
+    struct memory_access access;
+    uint32_t data[4][WARP_LANES];
+    struct warp *warp;
+    const struct op *op;
+    char *text;
+    uint64_t cycle;
+    struct pending *next; // in the order of the commit
+};
+
+struct program_counts {
+#define X(name, unit, meaning) uint64_t name;
+    PROGRAM_COUNTERS(X)
+#undef X
+};
+
+// All that one thread may change during a window, besides the SM's own blocks.
+struct sm_state {
+    _Alignas(HOST_LINE_BYTES) struct program_counts counts;
+    uint64_t cycle;
+    struct warp_step *step;
+    struct ptx_grid *grid;
+    uint32_t shared_bytes; // of a block
+    uint32_t released_warps;
+    bool changed; // since the last look for a deadlock
+
+    struct pending *pending;
+    uint32_t pending_count, pending_capacity;
+    uint64_t pending_lowest, pending_end; // around all of their addresses
+
+    uint32_t number;
+    uint32_t fences;   // changing it atomically is a fence on the host
+    uint64_t resident; // bits by slot
+    struct arena frames;
+    struct call_frame *free_frames;
+    struct error fault;
+    uint64_t fault_cycle;
+};
+
+struct ptx_grid {
+    struct warp_source source;
+    struct ptx_launch launch;
+    struct address_space memory;
+    bool defers;     // timing mode: global stores wait for the commit
+    bool concurrent; // functional mode on several threads
+    uint64_t epoch;
+    struct sm_state *sms;
+    uint32_t (*constants)[WARP_LANES];
+    uint32_t (*thread_indices)[3][WARP_LANES]; // for each warp of a block
+    char *parameters;
+    uint32_t threads_per_block;
+    size_t block_state_bytes, block_data_bytes, shared_area_bytes;
+    struct call_frame *root_frame;
+};
+
+static inline uint32_t *word_at(const struct warp *warp, uint32_t place) {
+    return (uint32_t *)(warp->bases[place & PLACE_CONSTANT] + place);
+}
+
+static inline uint32_t read_predicate_operand(const struct warp *warp, const struct op *op,
+                                              size_t operand) {
+    return *word_at(warp, op->in[2 * operand]) ^ -(uint32_t)(op->inverted >> operand & 1);
+}
+
+static inline void write_predicate(struct warp *warp, uint32_t place, uint32_t value,
+                                   uint32_t lanes) {
+    uint32_t *predicate = word_at(warp, place);
+    *predicate = (*predicate & ~lanes) | (value & lanes);
+}
+
+static inline uint64_t read_wide(const struct warp *warp, const uint32_t places[2], unsigned lane) {
+    return (uint64_t)word_at(warp, places[1])[lane] << 32 | word_at(warp, places[0])[lane];
+}
+
+// Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
+// how many machine ops that was.
+static inline uint32_t warp_run(struct warp *warp, uint64_t stop) {
+    const struct op *op = warp->op;
+    uint32_t active = warp->active, machine_ops = 0, insts = 0, turned_off = 0;
+    for (;;) {
+        uint32_t lanes = active;
+        if (UNLIKELY(op->guarded)) {
+            lanes &= *word_at(warp, op->guard) ^ -(uint32_t)op->guard_inverted;
+            if (op->counts_guard) turned_off += count_bits(active ^ lanes);
+        }
+        insts += op->ptx_count;
+        machine_ops += op->machine_op_count;
+        if (LIKELY(lanes) && !op->handler(warp, op, lanes)) break;
+        op++;
+        if (op->touches & (stop | warp->awaited)) {
+            warp->op = op;
+            break;
+        }
+    }
+    warp->sm->counts.ptx_warp_insts += insts;
+    warp->sm->counts.ptx_thread_insts += (uint64_t)insts * count_bits(active) - turned_off;
+    return machine_ops;
+}
+
+// grid.c
+struct block *grid_block(const struct ptx_grid *grid, unsigned sm, unsigned slot);
+struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot, uint64_t number);
+uint64_t grid_thread_insts(struct warp_source *source);
+// Hands over the earliest fault, and returns false, if there is one.
+bool grid_check_faults(struct ptx_grid *grid, struct error *error);
+
+// source.c
+void source_init(struct ptx_grid *grid);
+
+// divergence.c. Those that return bool give false, for a handler to return.
+void warp_park(struct warp *warp, struct lane_group group);
+// Parks the running lanes that are not in `lanes` at the op after this one.
+void warp_park_others(struct warp *warp, const struct op *op, uint32_t lanes);
+// With no lanes running, picks those to run next; or the warp blocks or ends.
+bool warp_pick(struct warp *warp);
+bool warp_exchange(struct warp *warp, const struct op *op, const struct exchange *exchange,
+                   exchange_function *finish);
+
+static inline uint64_t group_order(const struct call_frame *frame, uint32_t rank) {
+    return (uint64_t)(MAX_CALL_DEPTH - frame->depth) << 32 | rank;
+}
+
+// barrier.c
+// All live lanes are at barriers. Returns whether the warp can run on at once.
+bool barrier_arrive(struct warp *warp);
+void barrier_note_exit(struct warp *warp);
+
+// spin.c
+// Called now and then as lanes go round a loop. Returns whether they should let others run.
+bool spin_note_lap(struct warp *warp);
+bool spin_find_deadlock(struct warp_source *source, bool idle, struct error *error);
+
+// access.c: what any access does, lane by lane. `memory` is where its addresses count from.
+void access_load(struct warp *warp, const struct op *op, const struct memory_access *access,
+                 const char *memory);
+void access_store(const struct memory_access *access, const uint32_t *const data[4], char *memory);
+void access_atomic(struct warp *warp, const struct op *op, const struct memory_access *access,
+                   const uint32_t *const data[4], char *memory);
+// Puts the bytes that one lane loaded in its registers.
+void access_deliver(struct warp *warp, const struct op *op, unsigned lane, const void *bytes);
+
+// pending.c
+// Each returns false after a fault.
+bool pending_add(struct warp *warp, const struct op *op, const struct memory_access *access,
+                 const uint32_t *const data[4]);
+bool pending_add_text(struct warp *warp, const struct op *op, char *text);
+bool pending_load(struct warp *warp, const struct op *op, const struct memory_access *access);
+// Global memory as the SM sees it.
+void pending_read(const struct sm_state *sm, uint64_t offset, size_t bytes, void *value);
+bool pending_commit(struct warp_source *source, struct error *error);
+
+// fault.c
+bool warp_fault(struct warp *warp, const struct op *op, unsigned lane, enum error_kind kind,
+                const char *format, ...) __attribute__((format(printf, 5, 6)));
+// Stops the warp, with a message that is complete.
+bool warp_fail(struct warp *warp, const struct op *op, struct error *fault);
+struct dim3 warp_thread_index(const struct warp *warp, unsigned lane);
+void describe_op(const struct ptx_grid *grid, const struct op *op, struct error *error);
+
+// device_printf.c
+bool device_printf(struct warp *warp, const struct op *op, uint32_t lanes);
+bool device_assert(struct warp *warp, const struct op *op, uint32_t lanes);

@@ -1,0 +1,172 @@
+// Branches, calls, exits and barriers that reduce.
+#include <string.h>
+
+#include "ptx/lower/lower.h"
+
+static struct basic_block *label_block(struct lowering *l, const struct ptx_operand *label) {
+    const struct binding *binding =
+        label->kind == PTX_NAME ? find_binding(l, label->name, NULL) : NULL;
+    if (!binding || binding->kind != BOUND_LABEL)
+        lower_fail(l, label->location, ERROR_BAD_PTX, "this is not a label");
+    return binding->block;
+}
+
+static struct node *add_control(struct lowering *l, handler_function *handler, enum effect effect) {
+    struct node *node = add_node(l, handler, OP_BRANCH);
+    node->effect = effect;
+    return node;
+}
+
+// After an op that its lanes never pass, those that its guard turned off go on.
+static void end_after_leaving(struct lowering *l) {
+    if (!l->guard) end_block(l, NULL, 0, new_block(l));
+}
+
+// A branch must run even when no lane takes it, so its guard becomes its first operand.
+static struct node *add_branch(struct lowering *l, handler_function *handler) {
+    struct node *node = add_control(l, handler, EFFECT_WARP);
+    node->ins[0] = l->guard ? l->guard : number_value(l, UINT32_MAX);
+    node->op.inverted = l->guard && l->guard_inverted;
+    node->guard = 0;
+    return node;
+}
+
+void build_branch(struct lowering *l, const struct ptx_operand *operands) {
+    struct basic_block *successors[] = {label_block(l, take_operand(l, &operands)), new_block(l)};
+    expect_no_more(l, operands);
+    add_branch(l, l->guard ? HANDLER(l, branch) : HANDLER(l, jump));
+    end_block(l, successors, l->guard ? 2 : 1, successors[1]);
+}
+
+void build_indexed_branch(struct lowering *l, const struct ptx_operand *operands) {
+    struct wide index = read_operand(l, take_operand(l, &operands), TYPE_u32);
+    const struct ptx_operand *list = take_operand(l, &operands);
+    expect_no_more(l, operands);
+    const struct binding *binding =
+        list->kind == PTX_NAME ? find_binding(l, list->name, NULL) : NULL;
+    if (!binding || binding->kind != BOUND_TARGETS)
+        lower_fail(l, list->location, ERROR_BAD_PTX, "expected the label of a .branchtargets");
+    struct basic_block **successors = NULL, *next = new_block(l);
+    uint32_t count = 0;
+    for (const struct ptx_operand *target = binding->targets; target; target = target->next)
+        *ARENA_APPEND(&l->scratch, successors, count) = label_block(l, target);
+    struct node *node = add_branch(l, HANDLER(l, indexed_branch));
+    node_set_in(node, 1, index);
+    node->op.immediate = count;
+    if (l->guard) *ARENA_APPEND(&l->scratch, successors, count) = next;
+    end_block(l, successors, count, next);
+}
+
+void build_exit(struct lowering *l, const struct ptx_operand *operands) {
+    expect_no_more(l, operands);
+    add_control(l, HANDLER(l, exit), EFFECT_WORLD);
+    end_after_leaving(l);
+}
+
+void build_trap(struct lowering *l, const struct ptx_operand *operands) {
+    expect_no_more(l, operands);
+    add_control(l, HANDLER(l, trap), EFFECT_WORLD);
+    end_after_leaving(l);
+}
+
+void build_return(struct lowering *l, const struct ptx_operand *operands) {
+    const struct function *function = l->function;
+    if (function == l->functions) {
+        build_exit(l, operands);
+        return;
+    }
+    expect_no_more(l, operands);
+    struct node *node = add_control(l, HANDLER(l, return ), EFFECT_FRAME);
+    node_widen(l, node, function->result_words, 0);
+    node->needs_lists = true;
+    for (uint32_t i = 0; i < function->result_words; i++) node->ins[i] = function->results[i];
+    end_after_leaving(l);
+}
+
+struct word_list {
+    value_id *words;
+    uint32_t count;
+};
+
+// `formals` gives the types of numbers, where the callee is known.
+static void append_words(struct lowering *l, struct word_list *list,
+                         const struct ptx_operand *items, const struct ptx_variable *formals,
+                         bool written) {
+    for (const struct ptx_operand *item = items; item; item = item->next) {
+        value_id first;
+        const struct binding *binding =
+            item->kind == PTX_NAME ? find_binding(l, item->name, &first) : NULL;
+        if (binding && binding->kind == BOUND_REGISTER &&
+            !l->function->values[first].is_predicate) {
+            for (uint32_t i = 0; i < binding->words; i++)
+                *ARENA_APPEND(&l->scratch, list->words, list->count) = first + i;
+        } else if (formals && !written && type_bits(variable_type(formals)) >= 8) {
+            struct wide value = read_operand(l, item, variable_type(formals));
+            *ARENA_APPEND(&l->scratch, list->words, list->count) = value.low;
+            if (variable_bytes(formals) > 4)
+                *ARENA_APPEND(&l->scratch, list->words, list->count) = value.high;
+        } else {
+            lower_fail(l, item->location, ERROR_BAD_PTX,
+                       "expected a register or a .param variable");
+        }
+        if (formals) formals = formals->next;
+    }
+}
+
+// Functions that the driver provides take their arguments as plain operands.
+static handler_function *system_call(struct lowering *l, const struct ptx_operand *callee,
+                                     uint32_t argument_words) {
+    if (!strcmp(callee->name, "vprintf") && argument_words == 4) return HANDLER(l, vprintf);
+    if (!strcmp(callee->name, "__assertfail") && argument_words == 9)
+        return HANDLER(l, assert_fail);
+    lower_fail(l, callee->location, ERROR_UNSUPPORTED,
+               "%s is not defined in this module, and warpsim does not provide it", callee->name);
+}
+
+// A call's first two words are the callee's address.
+void build_call(struct lowering *l, const struct ptx_operand *operands) {
+    const struct ptx_operand *results = NULL, *callee = take_operand(l, &operands);
+    if (callee->kind == PTX_LIST) {
+        results = callee->items;
+        callee = take_operand(l, &operands);
+    }
+    const struct symbol *symbol = NULL;
+    if (callee->kind == PTX_NAME && !find_binding(l, callee->name, NULL))
+        symbol = program_find(l->program, callee->name);
+    const struct ptx_function *known = symbol ? symbol->function : NULL;
+    bool is_system = known && !known->has_body;
+    struct word_list ins = {0}, outs = {0};
+    if (!is_system) {
+        struct wide address = read_operand(l, callee, TYPE_u64);
+        *ARENA_APPEND(&l->scratch, ins.words, ins.count) = address.low;
+        *ARENA_APPEND(&l->scratch, ins.words, ins.count) = address.high;
+    }
+    if (operands && operands->kind == PTX_LIST)
+        append_words(l, &ins, operands->items, known ? known->parameters : NULL, false);
+    append_words(l, &outs, results, NULL, true);
+    if (known && known->is_kernel)
+        lower_fail(l, callee->location, ERROR_BAD_PTX, "a kernel cannot be called");
+    if (known && known->has_body) lower_require_function(l, symbol);
+    l->calls |= !is_system;
+    l->calls_indirectly |= !known;
+
+    struct node *node = is_system ? add_control(l, system_call(l, callee, ins.count), EFFECT_FRAME)
+                                  : add_control(l, HANDLER(l, call), EFFECT_FRAME);
+    node_widen(l, node, ins.count, outs.count);
+    node->is_call = node->needs_lists = !is_system;
+    for (uint32_t i = 0; i < ins.count; i++) node->ins[i] = ins.words[i];
+    for (uint32_t i = 0; i < outs.count; i++) node->outs[i] = outs.words[i];
+}
+
+void build_barrier_reduction(struct lowering *l, const struct ptx_operand *operands) {
+    struct wide result = result_operand(l, take_operand(l, &operands), type_bits(l->mode.type));
+    struct wide name = read_operand(l, take_operand(l, &operands), TYPE_u32), threads = {0};
+    if (operands && operands->next) threads = read_operand(l, take_operand(l, &operands), TYPE_u32);
+    struct node *node = add_node(l, HANDLER(l, barrier), OP_BARRIER);
+    node->effect = EFFECT_WORLD;
+    node->outs[0] = result.low;
+    node_set_in(node, 0, name);
+    node_set_in(node, 1, threads);
+    read_predicate(l, node, 2, take_operand(l, &operands));
+    expect_no_more(l, operands);
+}

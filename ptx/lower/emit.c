@@ -1,0 +1,195 @@
+// Turns nodes into the ops that the emulator runs and the machine ops that the timing model sees.
+// Every function's slots start at the same place: a call saves what its caller still needs.
+#include "ptx/lower/lower.h"
+
+// Word 0 takes the results that nobody wants, so a word's number is also its machine register's.
+enum { SINK_PLACE = 0, FIRST_WORD = 1, ABSENT_PLACE = PLACE_CONSTANT };
+
+struct emitter {
+    struct lowering *l;
+    struct arena *arena;
+    const struct function *function;
+    uint32_t first_predicate; // as a machine register
+    struct machine_op *machine_ops;
+};
+
+static uint32_t machine_register(const struct emitter *e, value_id id) {
+    const struct value *value = &e->function->values[id];
+    return value->slot + (value->is_predicate ? e->first_predicate : FIRST_WORD);
+}
+
+static uint32_t place_of(const struct emitter *e, value_id id, uint32_t if_none) {
+    if (!id) return if_none;
+    if (!is_register(id)) return (id & ~VALUE_CONSTANT) * WORD_BYTES | PLACE_CONSTANT;
+    const struct value *value = &e->function->values[id];
+    return value->is_predicate ? e->first_predicate * WORD_BYTES + 4 * value->slot
+                               : machine_register(e, id) * WORD_BYTES;
+}
+
+static const uint32_t *places_of(const struct emitter *e, const value_id *ids, uint32_t count,
+                                 uint32_t if_none) {
+    uint32_t *places = ARENA_NEW(e->arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) places[i] = place_of(e, ids[i], if_none);
+    return places;
+}
+
+static void list_saved(const struct emitter *e, const struct node *call, struct op_lists *lists) {
+    uint32_t *words = NULL, *predicates = NULL;
+    for (value_id id = 1; id < e->function->value_count; id++) {
+        const struct value *value = &e->function->values[id];
+        if (value->first_position > call->position || value->last_position <= call->position)
+            continue;
+        if (value->is_predicate)
+            *ARENA_APPEND(e->arena, predicates, lists->saved_predicate_count) = place_of(e, id, 0);
+        else
+            *ARENA_APPEND(e->arena, words, lists->saved_word_count) = place_of(e, id, 0);
+    }
+    lists->saved_words = words;
+    lists->saved_predicates = predicates;
+    lists->caller_local_bytes = e->function->local_bytes;
+    // Arguments and results pass through the frame too, since they may swap places.
+    uint32_t frame_words = lists->saved_word_count +
+                           divide_up(lists->saved_predicate_count, WARP_LANES) +
+                           max_u64(call->in_count, call->out_count);
+    e->l->kernel->frame_words = max_u64(e->l->kernel->frame_words, frame_words);
+}
+
+static const struct op_lists *lists_of(const struct emitter *e, const struct node *node) {
+    struct op_lists *lists = ARENA_NEW(e->arena, struct op_lists, 1);
+    lists->ins = places_of(e, node->ins, node->in_count, ABSENT_PLACE);
+    lists->outs = places_of(e, node->outs, node->out_count, SINK_PLACE);
+    lists->in_count = node->in_count;
+    lists->out_count = node->out_count;
+    if (node->is_call) list_saved(e, node, lists);
+    return lists;
+}
+
+// Reads go to the first machine ops that have room, and writes to the last, so that the parts of
+// one op never wait for each other. A call may have more than fit; it waits for all in any case.
+static void emit_machine_ops(struct emitter *e, const struct node *node, struct op *op) {
+    struct ptx_kernel *kernel = e->l->kernel;
+    struct machine_op *first = e->machine_ops + kernel->needs.machine_ops;
+    unsigned count = op->machine_op_count, reads = 0, writes = 0, write_total = 0;
+    op->machine_ops = first;
+    for (uint32_t i = 0; i <= node->in_count && reads < count * MACHINE_OP_READS; i++) {
+        value_id id = i ? node->ins[i - 1] : node->guard;
+        if (!is_register(id)) continue;
+        struct machine_op *part = &first[reads++ / MACHINE_OP_READS];
+        part->reads[part->read_count++] = machine_register(e, id);
+    }
+    for (uint32_t i = 0; i < node->out_count; i++) write_total += node->outs[i] != 0;
+    for (uint32_t i = node->out_count; i-- && count;) {
+        if (!node->outs[i]) continue;
+        struct machine_op *part = &first[count - 1 - writes++ * count / write_total];
+        if (part->write_count < MACHINE_OP_WRITES)
+            part->writes[part->write_count++] = machine_register(e, node->outs[i]);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        first[i].index = kernel->needs.machine_ops++;
+        first[i].op_class = node->op_class;
+        machine_op_price(&first[i], e->l->gpu, e->first_predicate);
+    }
+}
+
+static uint64_t touches(const struct emitter *e, const struct node *node) {
+    if (node->effect == EFFECT_FRAME) return UINT64_MAX;
+    uint64_t filter = node->effect == EFFECT_WORLD ? TOUCHES_WORLD : 0;
+    for (uint32_t i = 0; i < node->in_count + node->out_count; i++) {
+        value_id id = i < node->in_count ? node->ins[i] : node->outs[i - node->in_count];
+        if (is_register(id) && !e->function->values[id].is_predicate)
+            filter |= touches_of(place_of(e, id, 0));
+    }
+    return filter;
+}
+
+static const struct edge *edges_of(const struct emitter *e, const struct basic_block *block) {
+    struct edge *edges = ARENA_NEW(e->arena, struct edge, block->successor_count);
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        const struct basic_block *next = block->successors[i];
+        // Lanes that go round a loop wait at its end for those still in its body.
+        bool loops = next->rank <= block->rank;
+        edges[i] = (struct edge){next->first_op, loops ? next->loop_end_rank : next->rank, loops};
+    }
+    return edges;
+}
+
+static void emit_block(struct emitter *e, const struct basic_block *block) {
+    struct op *op = block->first_op;
+    uint32_t folded = 0;
+    for (const struct node *node = block->first; node; node = node->next) {
+        folded += node->op.ptx_count;
+        if (node->removed) continue;
+        *op = node->op;
+        op->ptx_count = folded;
+        folded = 0;
+        for (unsigned i = 0; i < OP_INS; i++) op->in[i] = place_of(e, node->ins[i], ABSENT_PLACE);
+        for (unsigned i = 0; i < OP_OUTS; i++) op->out[i] = place_of(e, node->outs[i], SINK_PLACE);
+        op->guarded = node->guard != 0;
+        op->guard = place_of(e, node->guard, ABSENT_PLACE);
+        op->touches = touches(e, node);
+        op->rank = block->rank;
+        if (node->needs_lists) op->lists = lists_of(e, node);
+        if (node == block->last) op->edges = edges_of(e, block);
+        emit_machine_ops(e, node, op);
+        op++;
+    }
+}
+
+// Code keeps the order of the text, which is what the instruction cache sees.
+static void allocate_code(struct emitter *e) {
+    uint32_t machine_ops = 0;
+    for (const struct function *function = e->l->functions; function; function = function->next)
+        for (struct basic_block *block = function->entry; block; block = block->next) {
+            uint32_t ops = 0;
+            for (const struct node *node = block->first; node && block->rank; node = node->next) {
+                ops += !node->removed;
+                machine_ops += node->removed ? 0 : node->op.machine_op_count;
+            }
+            block->first_op = ARENA_NEW(e->arena, struct op, ops);
+        }
+    e->machine_ops = ARENA_NEW(e->arena, struct machine_op, machine_ops);
+}
+
+static void measure_kernel(struct emitter *e) {
+    struct lowering *l = e->l;
+    struct ptx_kernel *kernel = l->kernel;
+    uint32_t words = 0, predicates = 0;
+    uint64_t local_bytes = 0;
+    for (const struct function *function = l->functions; function; function = function->next) {
+        words = max_u64(words, function->word_slots);
+        predicates = max_u64(predicates, function->predicate_slots);
+        local_bytes += function->local_bytes;
+    }
+    // One frame of each function is enough without recursion, which gets the configured stack.
+    if (local_bytes > l->functions->local_bytes) local_bytes += round_up(l->gpu->stack_bytes, 16);
+    e->first_predicate = FIRST_WORD + words;
+    kernel->machine_registers = e->first_predicate + predicates;
+    kernel->register_bytes =
+        e->first_predicate * WORD_BYTES + round_up(4 * (uint64_t)predicates, 64);
+    kernel->needs.live_registers = words;
+    kernel->needs.local_bytes = min_u64(local_bytes, MAX_LOCAL_BYTES);
+    kernel->dynamic_shared_offset_bytes =
+        round_up(kernel->needs.shared_bytes, l->dynamic_shared_alignment);
+    kernel->constants = l->constants;
+}
+
+void emit_kernel(struct lowering *l) {
+    struct ptx_kernel *kernel = l->kernel;
+    struct emitter e = {.l = l, .arena = &kernel->arena};
+    measure_kernel(&e);
+    allocate_code(&e);
+    kernel->function_count = l->calls ? l->program->function_count : 0;
+    struct function_code *codes = ARENA_NEW(e.arena, struct function_code, kernel->function_count);
+    for (e.function = l->functions; e.function; e.function = e.function->next) {
+        const struct function *function = e.function;
+        for (const struct basic_block *block = function->entry; block; block = block->next)
+            if (block->rank) emit_block(&e, block);
+        if (function == l->functions) continue;
+        codes[function->symbol->number] = (struct function_code){
+            function->entry->first_op,
+            places_of(&e, function->parameters, function->parameter_words, SINK_PLACE),
+            function->parameter_words, function->result_words, function->local_bytes};
+    }
+    kernel->functions = codes;
+    kernel->entry = l->functions->entry->first_op;
+}

@@ -1,0 +1,160 @@
+// Finds an instruction's row in the table, and builds the rows that are a single op.
+#include <string.h>
+
+#include "ptx/lower/lower.h"
+
+enum { MAX_MODIFIERS = 32 };
+
+static const struct form {
+    const char *pattern, *operands;
+    handler_function *handlers[SIMD_COUNT];
+    enum op_class op_class;
+    unsigned machine_ops;
+    build_function_type *build;
+} FORMS[] = {
+#define OP(pattern, operands, handler, op_class, machine_ops) \
+    {pattern, operands, HANDLER_PATHS(handler), OP_##op_class, machine_ops, NULL},
+#define BUILD(pattern, function) {pattern, .build = (function)},
+#include "ptx/instructions.def"
+#undef OP
+#undef BUILD
+};
+
+struct modifiers {
+    const char *text[MAX_MODIFIERS];
+    size_t length[MAX_MODIFIERS];
+    unsigned count;
+};
+
+// Whether the word of a pattern at `choices` offers this modifier.
+static bool offers(const char *choices, const char *modifier, size_t length) {
+    for (;;) {
+        size_t choice_length = strcspn(choices, "|? ");
+        if (choice_length == length && memcmp(choices, modifier, length) == 0) return true;
+        if (choices[choice_length] != '|') return false;
+        choices += choice_length + 1;
+    }
+}
+
+static bool fits(const char *words, const struct modifiers *modifiers) {
+    uint64_t unused = low_bits(modifiers->count);
+    while (*words++ == ' ') {
+        uint64_t before = unused;
+        EACH_BIT (i, unused) {
+            if (!offers(words, modifiers->text[i], modifiers->length[i])) continue;
+            unused &= ~(UINT64_C(1) << i);
+            break;
+        }
+        words += strcspn(words, " ");
+        if (unused == before && words[-1] != '?') return false;
+    }
+    return !unused;
+}
+
+static const struct form *find_form(const struct ptx_instruction *instruction) {
+    struct modifiers modifiers = {.count = 0};
+    for (const char *at = instruction->modifiers; *at++ == '.'; modifiers.count++) {
+        if (modifiers.count == MAX_MODIFIERS) return NULL;
+        modifiers.text[modifiers.count] = at;
+        at += modifiers.length[modifiers.count] = strcspn(at, ".");
+    }
+    const char *opcode = instruction->opcode;
+    size_t length = strlen(opcode);
+    for (const struct form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++)
+        if (*form->pattern == *opcode && strncmp(form->pattern, opcode, length) == 0 &&
+            (form->pattern[length] == ' ' || !form->pattern[length]) &&
+            fits(form->pattern + length, &modifiers))
+            return form;
+    return NULL;
+}
+
+// The operands of one op. They are gathered first, because reading one may add nodes.
+struct operand_list {
+    struct wide ins[OP_INS / 2], outs[OP_OUTS / 2];
+    unsigned in_count, out_count, inverted;
+};
+
+static enum type twice_as_wide(enum type type) {
+    return type_bits(type) == 16 ? TYPE_b32 : TYPE_b64;
+}
+
+static void gather(struct lowering *l, struct operand_list *list, char letter,
+                   const struct ptx_operand *operand) {
+    enum type type = l->mode.type;
+    switch (letter) {
+    case 'D':
+    case 'A': type = twice_as_wide(type); break;
+    case 'w':
+    case 'u': type = TYPE_u32; break;
+    case 'p':
+    case 'q': type = TYPE_pred; break;
+    case 'a': type = l->mode.source_type; break;
+    default: break;
+    }
+    if (strchr("dDwp", letter)) {
+        list->outs[list->out_count++] = result_operand(l, operand, type_bits(type));
+    } else {
+        list->inverted |= operand->inverted << list->in_count;
+        list->ins[list->in_count++] = read_operand(l, operand, type);
+    }
+}
+
+static struct wide carry_flag(struct lowering *l) {
+    if (!l->carry) l->carry = new_values(l, 1, false);
+    return (struct wide){.low = l->carry};
+}
+
+static struct operand_list gather_all(struct lowering *l, const char *letters,
+                                      const struct ptx_operand *operands) {
+    struct operand_list list = {.in_count = 0};
+    for (const char *letter = letters; *letter; letter++) {
+        // A predicate to combine with comes exactly when a way to combine it does.
+        if (*letter == '?' && (letter[1] == 'q' ? !l->mode.logic : !operands)) break;
+        if (*letter == 'C') list.outs[list.out_count++] = carry_flag(l);
+        if (*letter == 'c') list.ins[list.in_count++] = carry_flag(l);
+        if (strchr("?Cc|", *letter)) continue;
+        const struct ptx_operand *operand = take_operand(l, &operands);
+        bool paired = letter[1] == '|' && operand->kind == PTX_PAIR;
+        gather(l, &list, *letter, paired ? operand->items : operand);
+        if (paired) gather(l, &list, 'p', operand->items->next);
+    }
+    expect_no_more(l, operands);
+    return list;
+}
+
+static enum effect effect_of(const struct form *form) {
+    if (form->op_class == OP_BARRIER || form->op_class == OP_BRANCH) return EFFECT_WORLD;
+    return strstr(form->pattern, " sync") ? EFFECT_WARP : EFFECT_NONE;
+}
+
+static void build_single_op(struct lowering *l, const struct form *form,
+                            const struct ptx_operand *operands) {
+    struct operand_list list = gather_all(l, form->operands, operands);
+    struct node *node = add_node(l, form->handlers[l->simd], form->op_class);
+    node->op.machine_op_count = form->machine_ops;
+    node->op.inverted = list.inverted;
+    node->effect = effect_of(form);
+    for (unsigned i = 0; i < list.in_count; i++) node_set_in(node, i, list.ins[i]);
+    for (size_t i = 0; i < list.out_count; i++) {
+        node->outs[2 * i] = list.outs[i].low;
+        node->outs[2 * i + 1] = list.outs[i].high;
+    }
+}
+
+void build_instruction(struct lowering *l) {
+    const struct ptx_instruction *instruction = &l->statement->instruction;
+    const struct form *form = find_form(instruction);
+    if (!form)
+        lower_fail(l, l->statement->location, ERROR_UNSUPPORTED,
+                   "the instruction %s%s is not supported", instruction->opcode,
+                   instruction->modifiers);
+    l->mode = mode_from_modifiers(instruction->modifiers);
+    l->counted = false;
+    l->guard = instruction->guard ? register_words(l, instruction->guard, 1, NULL) : 0;
+    l->guard_inverted = instruction->guard && instruction->guard->inverted;
+    if (form->build)
+        form->build(l, instruction->operands);
+    else
+        build_single_op(l, form, instruction->operands);
+    if (!l->counted) add_copy(l, 0, 0); // all of its results were discarded, but it still counts
+}

@@ -1,0 +1,127 @@
+// Lowers a kernel: runs the passes over it and over each function that it reaches.
+#include "ptx/lower/lower.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOWERING_FAILED = ARENA_EXHAUSTED + 1 };
+
+void lower_fail(struct lowering *l, struct ptx_location location, enum error_kind kind,
+                const char *format, ...) {
+    struct error cause = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_v(&cause, kind, format, arguments);
+    va_end(arguments);
+    ptx_error_at(l->program->module, location, l->error, kind, error_message(&cause));
+    error_clear(&cause);
+    longjmp(l->escape, LOWERING_FAILED);
+}
+
+void lower_require_function(struct lowering *l, const struct symbol *symbol) {
+    if (l->function_by_number[symbol->number]) return;
+    struct function *function = ARENA_NEW(&l->scratch, struct function, 1);
+    function->symbol = symbol;
+    l->function_by_number[symbol->number] = *l->functions_end = function;
+    l->functions_end = &function->next;
+}
+
+static void require_if_callable(struct lowering *l, const struct symbol *symbol) {
+    if (symbol && symbol->function && symbol->function->has_body && !symbol->function->is_kernel)
+        lower_require_function(l, symbol);
+}
+
+// Any kernel of the module may have stored a function's address, so all of them are searched.
+static void require_addressed_functions(struct lowering *l) {
+    for (uint32_t i = 0; i < l->program->symbol_count; i++) {
+        const struct symbol *symbol = &l->program->symbols[i];
+        if (!symbol->function) continue;
+        if (symbol->in_initializer) require_if_callable(l, symbol);
+        for (const struct ptx_statement *s = symbol->function->body; s; s = s->next) {
+            if (s->kind != PTX_INSTRUCTION || strcmp(s->instruction.opcode, "mov") != 0) continue;
+            const struct ptx_operand *to = s->instruction.operands, *from = to ? to->next : NULL;
+            if (from && from->kind == PTX_NAME && from->name[0] != '%')
+                require_if_callable(l, program_find(l->program, from->name));
+        }
+    }
+}
+
+static void lower_function(struct lowering *l) {
+    bool called_indirectly = l->calls_indirectly;
+    build_function(l);
+    if (l->calls_indirectly && !called_indirectly) require_addressed_functions(l);
+    rank_blocks(l);
+    find_lifetimes(l);
+    if (!l->program->module->debug) {
+        fold_copies(l);
+        find_lifetimes(l);
+    }
+    assign_slots(l);
+}
+
+static void describe_kernel(struct lowering *l, const struct ptx_function *source) {
+    if (source->needs_cluster)
+        lower_fail(l, source->location, ERROR_UNSUPPORTED, "clusters are not supported");
+    struct ptx_kernel_needs *needs = &l->kernel->needs;
+    const uint32_t *most = source->max_threads, *required = source->required_threads;
+    needs->name = source->name;
+    needs->max_threads = min_u64(dim3_volume((struct dim3){most[0], most[1], most[2]}), UINT32_MAX);
+    needs->required_threads = (struct dim3){required[0], required[1], required[2]};
+}
+
+static void lower_kernel(struct lowering *l, const struct symbol *symbol) {
+    l->kernel->module = l->program->module;
+    l->functions_end = &l->functions;
+    l->function_by_number = ARENA_NEW(&l->scratch, struct function *, l->program->function_count);
+    l->shared_offsets = ARENA_NEW(&l->scratch, uint32_t, l->program->symbol_count);
+    l->dynamic_shared_alignment = 16;
+    describe_kernel(l, symbol->function);
+    number_value(l, 0); // the first constant, which stands for an absent operand
+    lower_require_function(l, symbol);
+    for (l->function = l->functions; l->function; l->function = l->function->next)
+        lower_function(l);
+    emit_kernel(l);
+}
+
+static bool try_lowering(struct lowering *l, const struct symbol *symbol) {
+    l->scratch.escape = l->kernel->arena.escape = &l->escape;
+    switch (setjmp(l->escape)) {
+    case 0: lower_kernel(l, symbol); return true;
+    case ARENA_EXHAUSTED: return error_out_of_memory(l->error);
+    default: return false;
+    }
+}
+
+struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
+                             const struct gpu_config *gpu, enum simd simd, struct error *error) {
+    const struct symbol *symbol = program_find(program, name);
+    if (!symbol || !symbol->function || !symbol->function->is_kernel ||
+        !symbol->function->has_body) {
+        error_set(error, ERROR_NOT_FOUND, "%s has no kernel %s", program->module->origin, name);
+        return NULL;
+    }
+    struct ptx_kernel *kernel = calloc(1, sizeof *kernel);
+    struct lowering l = {
+        .error = error, .program = program, .kernel = kernel, .gpu = gpu, .simd = simd};
+    bool lowered = kernel ? try_lowering(&l, symbol) : error_out_of_memory(error);
+    tdestroy(l.constant_tree, keep_tree_item);
+    tdestroy(l.name_tree, keep_tree_item);
+    arena_free(&l.scratch);
+    if (!lowered) {
+        ptx_kernel_free(kernel);
+        return NULL;
+    }
+    kernel->arena.escape = NULL;
+    return kernel;
+}
+
+void ptx_kernel_free(struct ptx_kernel *kernel) {
+    if (!kernel) return;
+    arena_free(&kernel->arena);
+    free(kernel);
+}
+
+const struct ptx_kernel_needs *ptx_kernel_needs(const struct ptx_kernel *kernel) {
+    return &kernel->needs;
+}

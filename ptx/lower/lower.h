@@ -1,0 +1,214 @@
+// The state that lowering's passes share. A kernel and each function that it reaches become blocks
+// of nodes over virtual words; passes fold and allocate them; emit.c makes ops and machine ops.
+// Any failure leaves through lower_fail, and the arenas free everything.
+#pragma once
+#include "base/util.h"
+#include "ptx/handlers.h"
+#include "ptx/program.h"
+
+// A value is a virtual word or predicate of the function, or with this bit a constant of the
+// kernel. Value 0 is none: it reads as zero, and writing it discards.
+typedef uint32_t value_id;
+#define VALUE_CONSTANT (UINT32_C(1) << 31)
+
+static inline bool is_register(value_id value) { return value && !(value & VALUE_CONSTANT); }
+
+// A GPU's limit for a thread.
+enum { MAX_LOCAL_BYTES = 512 << 10 };
+
+struct wide {
+    value_id low, high;
+};
+
+struct value {
+    bool is_predicate;
+    bool temporary; // made by lowering and set once, so even a guarded write ends its old life
+    bool live_on_entry;
+    uint32_t first_position, last_position; // around all of its life; see liveness.c
+    uint32_t slot;                          // among the function's words, or its predicates
+};
+
+enum effect {
+    EFFECT_NONE,  // may be dropped if its results are unused
+    EFFECT_WARP,  // may not
+    EFFECT_WORLD, // and must run at its own issue
+    EFFECT_FRAME, // and may touch any register
+};
+
+struct node {
+    struct op op; // all but its operands, edges and machine ops
+    value_id *ins, *outs, guard;
+    uint32_t in_count, out_count;
+    enum op_class op_class;
+    enum effect effect;
+    bool is_copy, is_call, needs_lists, removed;
+    uint32_t position;
+    struct node *next;
+};
+
+struct basic_block {
+    struct node *first, *last;
+    struct basic_block **successors; // in the order of the last node's edges
+    uint32_t successor_count;
+    struct basic_block **predecessors;
+    uint32_t predecessor_count;
+    uint32_t rank, loop_end_rank; // 0 for a block that nothing reaches
+    uint32_t visit;               // scratch for a pass
+    uint32_t first_position, last_position;
+    struct op *first_op;
+    struct basic_block *next; // in the order of the text
+};
+
+struct function {
+    const struct symbol *symbol;
+    struct basic_block *entry;
+    struct basic_block **ranked; // the reachable blocks, by rank
+    uint32_t ranked_count;
+    struct value *values;
+    uint32_t value_count;
+    value_id *parameters;
+    uint32_t parameter_words;
+    value_id *results;
+    uint32_t result_words;
+    uint32_t word_slots, predicate_slots, local_bytes;
+    struct function *next;
+};
+
+// What a name means inside a function.
+struct binding {
+    enum { BOUND_REGISTER, BOUND_ADDRESS, BOUND_LABEL, BOUND_TARGETS } kind;
+    const struct ptx_variable *variable;
+    value_id first_word; // of registers, and of a .param that a call passes in registers
+    uint32_t words;      // for each name
+    enum ptx_space space;
+    uint32_t offset_bytes; // within its space; for .local, within the frame
+    struct basic_block *block;
+    const struct ptx_operand *targets;
+    uint32_t depth;
+    struct name *name;
+    struct binding *shadowed, *earlier;
+};
+
+struct lowering {
+    jmp_buf escape;
+    struct error *error;
+    struct arena scratch;
+    struct ptx_program *program;
+    struct ptx_kernel *kernel;
+    const struct gpu_config *gpu;
+    enum simd simd;
+
+    struct function *functions, **functions_end;
+    struct function **function_by_number;
+    bool calls, calls_indirectly;
+    struct constant *constants;
+    void *constant_tree, *name_tree;
+    uint32_t *shared_offsets; // of the module's variables by symbol, plus 1; 0 until used
+    uint32_t dynamic_shared_alignment;
+
+    // The function and the instruction being built.
+    struct function *function;
+    struct basic_block *block;
+    struct binding *bindings;
+    uint32_t depth;
+    value_id carry;
+    const struct ptx_statement *statement;
+    struct mode mode;
+    value_id guard;
+    bool guard_inverted, counted;
+};
+
+#define HANDLER(lowering, name) (((handler_function *const[])HANDLER_PATHS(name))[(lowering)->simd])
+
+// lower.c
+_Noreturn void lower_fail(struct lowering *l, struct ptx_location location, enum error_kind kind,
+                          const char *format, ...) __attribute__((format(printf, 4, 5)));
+void lower_require_function(struct lowering *l, const struct symbol *symbol);
+
+// nodes.c
+value_id new_values(struct lowering *l, uint64_t count, bool predicates);
+value_id new_temporary(struct lowering *l);
+value_id constant_value(struct lowering *l, enum constant_kind kind, uint32_t number);
+value_id number_value(struct lowering *l, uint32_t number);
+struct wide wide_number(struct lowering *l, uint64_t number);
+struct basic_block *new_block(struct lowering *l);
+// Appends a node with the current instruction's mode and guard, and one machine op.
+struct node *add_node(struct lowering *l, handler_function *handler, enum op_class op_class);
+void node_widen(struct lowering *l, struct node *node, uint32_t in_count, uint32_t out_count);
+void node_set_in(struct node *node, unsigned operand, struct wide value);
+void add_copy(struct lowering *l, value_id to, value_id from);
+// Appends result = handler(a, b, c, d) on single words of `type`.
+struct node *add_word_op(struct lowering *l, handler_function *handler, enum type type,
+                         value_id result, const value_id operands[4]);
+// Ends the current block, whose last node is in place, and goes on in `next`.
+void end_block(struct lowering *l, struct basic_block **successors, uint32_t count,
+               struct basic_block *next);
+void fall_into(struct lowering *l, struct basic_block *next);
+
+// names.c
+void open_scope(struct lowering *l, const struct ptx_statement *first);
+void close_scope(struct lowering *l);
+struct binding *declare_variable(struct lowering *l, const struct ptx_variable *variable);
+struct binding *declare_in_memory(struct lowering *l, const struct ptx_variable *variable,
+                                  enum ptx_space space);
+// NULL if the function does not declare the name. `first_word` may be NULL.
+struct binding *find_binding(struct lowering *l, const char *name, value_id *first_word);
+uint32_t allocate_shared(struct lowering *l, const struct ptx_variable *variable);
+
+// operands.c
+struct address {
+    struct wide base;
+    uint64_t offset;
+    enum ptx_space space; // of the variable named; PTX_SPACE_GENERIC for a register or a number
+};
+// Takes the next operand from a list, or fails because there is none.
+const struct ptx_operand *take_operand(struct lowering *l, const struct ptx_operand **list);
+void expect_no_more(struct lowering *l, const struct ptx_operand *list);
+// Gives the `count` items of a vector, or the operand itself when `count` is 1.
+const struct ptx_operand *vector_items(struct lowering *l, const struct ptx_operand *operand,
+                                       unsigned count);
+// The register must have at least `bits`; `register_bits` may be NULL.
+value_id register_words(struct lowering *l, const struct ptx_operand *operand, unsigned bits,
+                        unsigned *register_bits);
+struct wide read_operand(struct lowering *l, const struct ptx_operand *operand, enum type type);
+struct wide result_operand(struct lowering *l, const struct ptx_operand *operand, unsigned bits);
+void read_predicate(struct lowering *l, struct node *node, unsigned position,
+                    const struct ptx_operand *operand);
+struct address named_address(struct lowering *l, const struct ptx_operand *name);
+struct address read_address(struct lowering *l, const struct ptx_operand *operand);
+// The upper word of the generic addresses of a space, or 0 if they are ordinary ones.
+uint32_t window_of(enum ptx_space space);
+
+// specials.c: false if the operand is no special register.
+bool read_special(struct lowering *l, const struct ptx_operand *operand, struct wide *value);
+
+// instruction.c and function.c
+void build_instruction(struct lowering *l);
+void build_function(struct lowering *l);
+
+// build_*.c
+typedef void build_function_type(struct lowering *l, const struct ptx_operand *operands);
+#define OP(pattern, operands, handler, op_class, machine_ops)
+#define BUILD(pattern, function) build_function_type function;
+#include "ptx/instructions.def"
+#undef OP
+#undef BUILD
+// One access of `bytes`, to or from `words`, in the current mode.
+struct node *add_load(struct lowering *l, struct address address, unsigned bytes,
+                      const value_id *words);
+struct node *add_store(struct lowering *l, struct address address, unsigned bytes,
+                       const value_id *words);
+// Splits a field off a word, or puts one in.
+void add_extract(struct lowering *l, enum type type, value_id result, value_id word,
+                 unsigned first_bit);
+void add_insert(struct lowering *l, unsigned bits, value_id result, value_id word, value_id field,
+                unsigned first_bit);
+// Fills the upper word of a register that is wider than the type written to its lower one.
+void add_upper_word(struct lowering *l, enum type type, struct wide result);
+
+// The passes, in order.
+void rank_blocks(struct lowering *l);
+void find_lifetimes(struct lowering *l);
+void fold_copies(struct lowering *l);
+void assign_slots(struct lowering *l);
+void emit_kernel(struct lowering *l);

@@ -1,0 +1,124 @@
+// Makes values, nodes and blocks.
+#include <search.h>
+
+#include "ptx/lower/lower.h"
+
+// Far above what a compiler emits, and small enough to refuse quickly.
+enum { MAX_VALUES = 1 << 22 };
+
+value_id new_values(struct lowering *l, uint64_t count, bool predicates) {
+    struct function *function = l->function;
+    if (count > MAX_VALUES - function->value_count)
+        lower_fail(l, l->statement->location, ERROR_UNSUPPORTED,
+                   "a function may declare at most %d registers", MAX_VALUES);
+    value_id first = function->value_count;
+    while (count--)
+        ARENA_APPEND(&l->scratch, function->values, function->value_count)->is_predicate =
+            predicates;
+    return first;
+}
+
+value_id new_temporary(struct lowering *l) {
+    value_id value = new_values(l, 1, false);
+    l->function->values[value].temporary = true;
+    return value;
+}
+
+struct known_constant {
+    uint64_t key;
+    value_id value;
+};
+
+static int compare_constants(const void *a, const void *b) {
+    const struct known_constant *left = a, *right = b;
+    return (left->key > right->key) - (left->key < right->key);
+}
+
+value_id constant_value(struct lowering *l, enum constant_kind kind, uint32_t number) {
+    struct known_constant *fresh = ARENA_NEW(&l->scratch, struct known_constant, 1);
+    *fresh = (struct known_constant){(uint64_t)kind << 32 | number,
+                                     VALUE_CONSTANT | l->kernel->constant_count};
+    struct known_constant **found = tsearch(fresh, &l->constant_tree, compare_constants);
+    if (!found) longjmp(l->escape, ARENA_EXHAUSTED);
+    if (*found == fresh)
+        *ARENA_APPEND(&l->kernel->arena, l->constants, l->kernel->constant_count) =
+            (struct constant){kind, number};
+    return (*found)->value;
+}
+
+value_id number_value(struct lowering *l, uint32_t number) {
+    return constant_value(l, CONSTANT_NUMBER, number);
+}
+
+struct wide wide_number(struct lowering *l, uint64_t number) {
+    value_id low = number_value(l, number);
+    return (struct wide){low, number_value(l, number >> 32)};
+}
+
+struct basic_block *new_block(struct lowering *l) {
+    return ARENA_NEW(&l->scratch, struct basic_block, 1);
+}
+
+void node_widen(struct lowering *l, struct node *node, uint32_t in_count, uint32_t out_count) {
+    node->ins = ARENA_NEW(&l->scratch, value_id, max_u64(in_count, OP_INS));
+    node->outs = ARENA_NEW(&l->scratch, value_id, max_u64(out_count, OP_OUTS));
+    node->in_count = in_count;
+    node->out_count = out_count;
+}
+
+struct node *add_node(struct lowering *l, handler_function *handler, enum op_class op_class) {
+    struct node *node = ARENA_NEW(&l->scratch, struct node, 1);
+    node->op = (struct op){
+        .handler = handler,
+        .ptx_count = !l->counted,
+        .machine_op_count = 1,
+        .guard_inverted = l->guard_inverted,
+        .counts_guard = !l->counted,
+        .mode = l->mode,
+        .statement = l->statement,
+    };
+    l->counted = true;
+    node->guard = l->guard;
+    node->op_class = op_class;
+    node_widen(l, node, OP_INS, OP_OUTS);
+    *(l->block->last ? &l->block->last->next : &l->block->first) = node;
+    l->block->last = node;
+    return node;
+}
+
+void node_set_in(struct node *node, unsigned operand, struct wide value) {
+    node->ins[2 * (size_t)operand] = value.low;
+    node->ins[2 * (size_t)operand + 1] = value.high;
+}
+
+struct node *add_word_op(struct lowering *l, handler_function *handler, enum type type,
+                         value_id result, const value_id operands[4]) {
+    struct node *node = add_node(l, handler, OP_LOGIC);
+    node->op.mode = (struct mode){.type = type, .source_type = type};
+    node->outs[0] = result;
+    for (unsigned i = 0; i < 4; i++) node_set_in(node, i, (struct wide){.low = operands[i]});
+    return node;
+}
+
+void add_copy(struct lowering *l, value_id to, value_id from) {
+    if (!from) from = number_value(l, 0);
+    add_word_op(l, HANDLER(l, move), TYPE_b32, to, (value_id[4]){from})->is_copy = true;
+}
+
+void end_block(struct lowering *l, struct basic_block **successors, uint32_t count,
+               struct basic_block *next) {
+    l->block->successors = ARENA_NEW(&l->scratch, struct basic_block *, count);
+    l->block->successor_count = count;
+    for (uint32_t i = 0; i < count; i++) l->block->successors[i] = successors[i];
+    l->block = l->block->next = next;
+}
+
+// The jump costs nothing. It is where lanes that wait for each other meet.
+void fall_into(struct lowering *l, struct basic_block *next) {
+    l->counted = true;
+    l->guard = 0;
+    struct node *jump = add_node(l, HANDLER(l, jump), OP_BRANCH);
+    jump->op.machine_op_count = 0;
+    jump->effect = EFFECT_WARP;
+    end_block(l, &next, 1, next);
+}

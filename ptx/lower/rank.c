@@ -1,0 +1,91 @@
+// Ranks a function's blocks so that each comes after all that lead to it, and a loop's exits after
+// its whole body: a weak topological order (Bourdoncle, 1993). A warp always runs its lanes of
+// lowest rank, so lanes that part meet again at their post-dominator, if not before.
+#include "ptx/lower/lower.h"
+
+enum { FINISHED = UINT32_MAX };
+
+// The search keeps its own stack: it may be as deep as the function is long.
+struct frame {
+    struct basic_block *block;
+    uint32_t next_successor;
+    uint32_t head; // the earliest visit that the search has got back to from here
+    bool loops, in_body;
+};
+
+struct search {
+    struct frame *frames;
+    struct basic_block **open;
+    uint32_t frame_count, open_count, visits, next_rank;
+};
+
+static void enter(struct search *search, struct basic_block *block) {
+    block->visit = ++search->visits;
+    search->open[search->open_count++] = block;
+    search->frames[search->frame_count++] = (struct frame){.block = block, .head = block->visit};
+}
+
+static void note_reach(struct frame *frame, uint32_t visit) {
+    if (frame->in_body || visit > frame->head) return;
+    frame->head = visit;
+    frame->loops = true;
+}
+
+// Ranks are handed out downwards. The head of a loop has its body searched again without it.
+static void leave(struct search *search) {
+    struct frame *frame = &search->frames[search->frame_count - 1];
+    struct basic_block *block = frame->block;
+    if (!frame->in_body && frame->head == block->visit) {
+        while (search->open[--search->open_count] != block)
+            search->open[search->open_count]->visit = 0;
+        block->visit = FINISHED;
+        frame->in_body = true;
+        if (frame->loops) {
+            block->loop_end_rank = search->next_rank--;
+            frame->next_successor = 0;
+            return;
+        }
+    }
+    if (frame->in_body) block->rank = search->next_rank--;
+    if (--search->frame_count) note_reach(frame - 1, frame->head);
+}
+
+static void list_ranked(struct lowering *l, uint32_t highest_rank) {
+    struct function *function = l->function;
+    function->ranked = ARENA_NEW(&l->scratch, struct basic_block *, highest_rank + 1);
+    for (struct basic_block *block = function->entry; block; block = block->next) {
+        if (!block->rank) continue;
+        function->ranked[block->rank] = block;
+        for (uint32_t i = 0; i < block->successor_count; i++) {
+            struct basic_block *next = block->successors[i];
+            *ARENA_APPEND(&l->scratch, next->predecessors, next->predecessor_count) = block;
+        }
+    }
+    for (uint32_t rank = 0; rank <= highest_rank; rank++)
+        if (function->ranked[rank])
+            function->ranked[function->ranked_count++] = function->ranked[rank];
+}
+
+void rank_blocks(struct lowering *l) {
+    uint32_t count = 0;
+    for (const struct basic_block *block = l->function->entry; block; block = block->next) count++;
+    struct search search = {
+        .frames = ARENA_NEW(&l->scratch, struct frame, count),
+        .open = ARENA_NEW(&l->scratch, struct basic_block *, count),
+        .next_rank = 2 * count,
+    };
+    enter(&search, l->function->entry);
+    while (search.frame_count) {
+        struct frame *frame = &search.frames[search.frame_count - 1];
+        if (frame->next_successor == frame->block->successor_count) {
+            leave(&search);
+            continue;
+        }
+        struct basic_block *next = frame->block->successors[frame->next_successor++];
+        if (next->visit)
+            note_reach(frame, next->visit);
+        else
+            enter(&search, next);
+    }
+    list_ranked(l, 2 * count);
+}

@@ -1,0 +1,99 @@
+// PTX's types and modifiers, and the compact form in which an op carries them.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum type_kind { KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_PREDICATE };
+
+// X(name, kind, bits)
+#define PTX_TYPES(X)                                                                          \
+    X(b8, BITS, 8)                                                                            \
+    X(b16, BITS, 16) X(b32, BITS, 32) X(b64, BITS, 64) X(b128, BITS, 128) X(u8, UNSIGNED, 8)  \
+        X(u16, UNSIGNED, 16) X(u32, UNSIGNED, 32) X(u64, UNSIGNED, 64) X(s8, SIGNED, 8)       \
+            X(s16, SIGNED, 16) X(s32, SIGNED, 32) X(s64, SIGNED, 64) X(f16, FLOAT, 16)        \
+                X(bf16, FLOAT, 16) X(f16x2, FLOAT, 32) X(bf16x2, FLOAT, 32) X(f32, FLOAT, 32) \
+                    X(f64, FLOAT, 64) X(pred, PREDICATE, 1)
+
+#define X(name, kind, bits) TYPE_##name,
+enum type { TYPE_NONE, PTX_TYPES(X) TYPE_COUNT };
+#undef X
+
+// Modifiers that choose among the variants of one handler. X(name)
+#define PTX_VARIANTS(X)                                                                           \
+    X(eq)                                                                                         \
+    X(ne) X(lt) X(le) X(gt) X(ge) X(lo) X(ls) X(hi) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu)      \
+        X(geu) X(num) X(nan) X(wide) X(finite) X(infinite) X(number) X(notanumber) X(normal)      \
+            X(subnormal) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) X(l) X(r) X(up) X(down)       \
+                X(bfly) X(idx) X(all) X(any) X(uni) X(ballot) X(cas) X(exch) X(add) X(inc) X(dec) \
+                    X(min) X(max) X(popc) X(arrive) X(and) X(or) X(xor)
+
+#define X(name) VARIANT_##name,
+enum variant { VARIANT_NONE, PTX_VARIANTS(X) };
+#undef X
+
+// Modifiers that a handler tests one by one. X(name)
+#define PTX_FLAGS(X) X(ftz) X(sat) X(relu) X(NaN) X(xorsign) X(abs) X(shiftamt) X(clamp) X(approx)
+
+#define X(name) FLAG_BIT_##name,
+enum { PTX_FLAGS(X) FLAG_BITS };
+#undef X
+#define X(name) FLAG_##name = 1 << FLAG_BIT_##name,
+enum flag {
+    PTX_FLAGS(X) FLAG_integral = 1 << FLAG_BITS, // .rni and its kin
+    FLAG_coherent = 2 << FLAG_BITS, // .volatile, .relaxed or .acquire: may see other threads
+    FLAG_uncached = 4 << FLAG_BITS, // .cg or .cv
+};
+#undef X
+
+enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP };
+
+struct mode {
+    uint16_t flags;      // enum flag
+    uint8_t type;        // the first type named
+    uint8_t source_type; // the last
+    uint8_t variant;     // enum variant
+    uint8_t logic;       // VARIANT_and, _or or _xor, which may come with another variant
+    uint8_t rounding;    // enum rounding
+    uint8_t space;       // enum ptx_space
+    uint8_t vector;      // elements: 1, 2 or 4
+};
+
+// TYPE_NONE if there is no such type.
+enum type type_named(const char *name, size_t length);
+
+// Reads a run of modifiers such as ".rn.ftz.f32". Those that change no result are passed over.
+struct mode mode_from_modifiers(const char *modifiers);
+bool has_modifier(const char *modifiers, const char *name);
+
+static inline unsigned type_bits(enum type type) {
+#define X(name, kind, bits) [TYPE_##name] = (bits),
+    static const uint8_t BITS[TYPE_COUNT] = {PTX_TYPES(X)};
+#undef X
+    return BITS[type];
+}
+
+static inline enum type_kind type_kind(enum type type) {
+#define X(name, kind, bits) [TYPE_##name] = KIND_##kind,
+    static const uint8_t KINDS[TYPE_COUNT] = {PTX_TYPES(X)};
+#undef X
+    return KINDS[type];
+}
+
+static inline bool type_is_signed(enum type type) { return type_kind(type) == KIND_SIGNED; }
+static inline bool type_is_float(enum type type) { return type_kind(type) == KIND_FLOAT; }
+static inline bool type_is_pair(enum type type) {
+    return type == TYPE_f16x2 || type == TYPE_bf16x2;
+}
+
+// The type of each half of a pair, and any other type itself.
+static inline enum type type_element(enum type type) {
+    return type == TYPE_f16x2 ? TYPE_f16 : type == TYPE_bf16x2 ? TYPE_bf16 : type;
+}
+
+// The value that the low bits of `bits` stand for in `type`, as 64 bits.
+static inline uint64_t type_extend(enum type type, uint64_t bits) {
+    unsigned spare = 64 - type_bits(type);
+    return type_is_signed(type) ? (uint64_t)((int64_t)(bits << spare) >> spare)
+                                : bits << spare >> spare;
+}

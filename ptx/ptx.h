@@ -1,0 +1,79 @@
+// The PTX emulator, as the device sees it: load a program, lower a kernel, run a grid.
+#pragma once
+#include <stdio.h>
+
+#include "base/address_space.h"
+#include "base/thread_pool.h"
+#include "base/warp_source.h"
+
+enum simd { SIMD_PLAIN, SIMD_AVX2, SIMD_AVX512, SIMD_COUNT };
+
+// Takes the path that `name` asks for, or with NULL or "" the widest that the CPU has.
+bool simd_choose(const char *name, enum simd *simd, struct error *error);
+
+// A module, with its variables laid out. It needs `ptx_program_bytes` of device memory.
+struct ptx_program;
+
+struct ptx_program *ptx_program_new(const char *text, size_t text_bytes, const char *origin,
+                                    struct error *error);
+void ptx_program_free(struct ptx_program *program);
+size_t ptx_program_bytes(const struct ptx_program *program);
+size_t ptx_program_constant_bytes(const struct ptx_program *program);
+// Gives the variables their memory and their first values.
+bool ptx_program_place(struct ptx_program *program, char *memory, struct error *error);
+// NULL when the program has no such variable in device memory.
+void *ptx_program_variable(const struct ptx_program *program, const char *name, size_t *bytes);
+
+struct ptx_kernel;
+
+struct ptx_kernel_needs {
+    const char *name;
+    uint32_t live_registers; // the most that a thread needs at once
+    uint32_t shared_bytes, local_bytes;
+    uint32_t parameter_count, machine_ops;
+    uint32_t max_threads;         // 0 if the kernel does not say
+    struct dim3 required_threads; // likewise
+};
+
+// The kernel must not outlive the program.
+struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
+                             const struct gpu_config *gpu, enum simd simd, struct error *error);
+void ptx_kernel_free(struct ptx_kernel *kernel);
+const struct ptx_kernel_needs *ptx_kernel_needs(const struct ptx_kernel *kernel);
+
+// Room for resident warps, kept from one launch to the next. Starts as {0}.
+struct ptx_workspace {
+    struct ptx_mapping {
+        char *start;
+        size_t bytes;
+    } states, data, local;
+};
+
+void ptx_workspace_free(struct ptx_workspace *workspace);
+
+struct ptx_launch {
+    const struct ptx_kernel *kernel;
+    const struct gpu_config *gpu;
+    const struct address_space *memory;
+    struct ptx_workspace *workspace;
+    FILE *output; // for printf
+    void **arguments;
+    struct dim3 grid, block;
+    uint32_t dynamic_shared_bytes, blocks_per_sm;
+    uint64_t number;      // from 1
+    uint64_t first_cycle; // where the clock starts in functional mode
+    uint64_t code_offset;
+};
+
+// A launch in progress. Run it either through its source or with ptx_grid_run. The caller must
+// have set the default floating-point environment.
+struct ptx_grid;
+
+struct ptx_grid *ptx_grid_new(const struct ptx_launch *launch, struct error *error);
+void ptx_grid_free(struct ptx_grid *grid);
+struct warp_source *ptx_grid_source(struct ptx_grid *grid);
+enum launch_end ptx_grid_run(struct ptx_grid *grid, struct thread_pool *pool,
+                             struct launch_limits limits, const struct launch_listener *listener,
+                             struct error *error);
+// Adds the PROGRAM_COUNTERS.
+void ptx_grid_count(const struct ptx_grid *grid, struct counters *counters);

@@ -1,0 +1,42 @@
+// Conversions between floating-point formats, exact in every rounding mode and independent of the
+// host's. The types are f16, bf16, f32 and f64.
+#pragma once
+#include <string.h>
+
+#include "ptx/mode.h"
+
+static inline float f32_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint32_t bits_from_f32(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double f64_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint64_t bits_from_f64(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+// Every value of every format is exactly a double.
+double float_decode(enum type type, uint64_t bits);
+// A NaN becomes the format's canonical one, except in f64.
+uint64_t float_encode(enum type type, double value, enum rounding rounding);
+uint64_t float_from_integer(enum type type, bool negative, uint64_t magnitude,
+                            enum rounding rounding);
+// Turns a subnormal into a zero of the same sign.
+uint64_t float_flush(enum type type, uint64_t bits);
+
+// a * b + c for a narrow format, rounded to odd so that encoding it does not round twice.
+double float_fma_to_odd(double a, double b, double c);
