@@ -1,0 +1,131 @@
+#include "timing/core/coalesce.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+enum { SET_SLOTS = 256 };
+
+// Numbers up to 32 distinct keys in the order that they are first seen.
+struct key_set {
+    uint8_t numbers[SET_SLOTS]; // plus one
+    uint64_t keys[WARP_LANES];
+    unsigned count;
+};
+
+static void key_set_init(struct key_set *set) {
+    memset(set->numbers, 0, sizeof set->numbers);
+    set->count = 0;
+}
+
+static inline unsigned key_number(struct key_set *set, uint64_t key) {
+    for (uint8_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 56;; slot++) {
+        if (!set->numbers[slot]) {
+            set->keys[set->count++] = key;
+            set->numbers[slot] = set->count;
+            return set->count - 1;
+        }
+        if (set->keys[set->numbers[slot] - 1] == key) return set->numbers[slot] - 1;
+    }
+}
+
+// Bits for the units of `unit_bytes` that [start, end) of a line touches.
+static uint32_t units_between(uint32_t start, uint32_t end, uint32_t unit_bytes) {
+    return low_bits(divide_up(end, unit_bytes)) & ~low_bits(start / unit_bytes);
+}
+
+static unsigned coalesce_range(uint64_t start, uint64_t end, uint32_t line_bytes,
+                               struct line_request *requests) {
+    unsigned count = 0;
+    for (uint64_t line = start & -(uint64_t)line_bytes; line < end; line += line_bytes) {
+        uint32_t from = max_u64(start, line) - line, to = min_u64(end - line, line_bytes);
+        requests[count++] = (struct line_request){line, units_between(from, to, 4),
+                                                  units_between(from, to, SECTOR_BYTES)};
+    }
+    return count;
+}
+
+// Stores narrower than a word cover it only together; atomics on one word take turns.
+static void refine_words(const struct memory_access *access, uint32_t line_bytes,
+                         const uint8_t *request_of_lane, struct line_request *requests,
+                         unsigned count) {
+    uint8_t tally[WARP_LANES][WARP_LANES];
+    memset(tally, 0, count * sizeof *tally);
+    for (unsigned i = 0; i < count; i++) requests[i].words = 0;
+    EACH_BIT (lane, access->lanes) {
+        uint32_t offset = access->low[lane] & (line_bytes - 1),
+                 *words = &requests[request_of_lane[lane]].words;
+        uint8_t *of_word = &tally[request_of_lane[lane]][offset / 4];
+        if (access->kind == ACCESS_ATOMIC) {
+            *words = max_u64(*words, ++*of_word);
+        } else {
+            *of_word |= low_bits(access->bytes) << offset % 4;
+            *words |= (uint32_t)(*of_word == 0xf) << offset / 4;
+        }
+    }
+}
+
+unsigned coalesce(const struct memory_access *access, uint32_t line_bytes,
+                  struct line_request requests[WARP_LANES]) {
+    bool needs_refining =
+        access->kind == ACCESS_ATOMIC || (access->kind == ACCESS_STORE && access->bytes < 4);
+    if (access->shape != SHAPE_SCATTERED && !needs_refining)
+        return coalesce_range(access->lowest, access->highest + access->bytes, line_bytes,
+                              requests);
+    struct key_set lines;
+    uint8_t request_of_lane[WARP_LANES];
+    uint32_t lane_words = low_bits(divide_up(access->bytes, 4));
+    key_set_init(&lines);
+    EACH_BIT (lane, access->lanes) {
+        uint32_t offset = access->low[lane] & (line_bytes - 1);
+        uint64_t line = access_address(access, lane) - offset;
+        unsigned known = lines.count, number = request_of_lane[lane] = key_number(&lines, line);
+        if (number == known) requests[number] = (struct line_request){.address = line};
+        requests[number].words |= lane_words << offset / 4;
+        requests[number].sectors |= 1U << offset / SECTOR_BYTES;
+    }
+    if (needs_refining) refine_words(access, line_bytes, request_of_lane, requests, lines.count);
+    return lines.count;
+}
+
+unsigned split_by_address(const struct memory_access *access, uint32_t line_bytes,
+                          struct line_request requests[WARP_LANES]) {
+    if (access->shape == SHAPE_UNIFORM) return coalesce(access, line_bytes, requests);
+    struct key_set addresses;
+    key_set_init(&addresses);
+    EACH_BIT (lane, access->lanes) key_number(&addresses, access_address(access, lane));
+    for (unsigned i = 0; i < addresses.count; i++)
+        coalesce_range(addresses.keys[i], addresses.keys[i] + access->bytes, line_bytes,
+                       &requests[i]);
+    return addresses.count;
+}
+
+// A bank gives one word in a pass, to any number of lanes; but atomics on one word take turns. An
+// element of several words lies in a group of banks, and conflicts with the others in that group.
+struct shared_cost shared_cost_of(const struct memory_access *access, uint32_t banks) {
+    bool broadcasts = access->kind != ACCESS_ATOMIC;
+    uint32_t row_bytes = 4 * banks, element_shift = lowest_bit(max_u64(access->bytes, 4));
+    if (broadcasts &&
+        access->highest + access->bytes - (access->lowest & -UINT64_C(4)) <= row_bytes)
+        return (struct shared_cost){1, 0};
+    uint32_t group_mask = max_u64(row_bytes >> element_shift, 1) - 1,
+             rows_per_element = divide_up(access->bytes, row_bytes);
+    uint64_t groups = 0;
+    EACH_BIT (lane, access->lanes)
+        groups |= UINT64_C(1) << (access->low[lane] >> element_shift & group_mask);
+    if (count_bits(groups) == count_bits(access->lanes))
+        return (struct shared_cost){rows_per_element, 0};
+
+    uint8_t in_group[MAX_SHARED_BANKS] = {0};
+    uint32_t most = 0, served = 0;
+    struct key_set elements;
+    key_set_init(&elements);
+    EACH_BIT (lane, access->lanes) {
+        uint32_t element = access->low[lane] >> element_shift;
+        if (broadcasts && key_number(&elements, element) < served) continue;
+        served++;
+        most = max_u64(most, ++in_group[element & group_mask]);
+    }
+    uint32_t fewest = divide_up(served, group_mask + 1);
+    return (struct shared_cost){most * rows_per_element, (most - fewest) * rows_per_element};
+}

@@ -1,0 +1,23 @@
+// What one warp's addresses cost: the lines that they fall in, or the passes over shared memory.
+#pragma once
+#include "base/warp_source.h"
+
+struct line_request {
+    uint64_t address;
+    uint32_t words; // as in struct packet
+    uint8_t sectors;
+};
+
+// Gives the number of requests, which are in the order of their first lanes.
+unsigned coalesce(const struct memory_access *access, uint32_t line_bytes,
+                  struct line_request requests[WARP_LANES]);
+
+// The constant cache serves one address at a time, so each distinct one is a request.
+unsigned split_by_address(const struct memory_access *access, uint32_t line_bytes,
+                          struct line_request requests[WARP_LANES]);
+
+struct shared_cost {
+    uint32_t passes, conflict_passes; // the second are those that a better layout would save
+};
+
+struct shared_cost shared_cost_of(const struct memory_access *access, uint32_t banks);

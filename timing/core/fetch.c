@@ -1,0 +1,68 @@
+// The instruction cache. A warp looks in it each time that it moves to another line.
+#include "timing/core/sm.h"
+
+static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, uint32_t line,
+                                   bool is_prefetch, uint64_t cycle) {
+    struct cache *cache = &sm->instruction_cache;
+    uint64_t uncounted[OUTCOME_COUNT] = {0};
+    struct packet packet = sm_packet_from(sm, warp, warp->op);
+    packet.address =
+        CODE_MEMORY_BASE + sm->source->code_offset + ((uint64_t)line << cache->line_shift);
+    struct cache_access access = {packet.address, cache->all_sectors, true,
+                                  is_prefetch ? uncounted
+                                              : sm->counters.l1[CLIENT_instruction_read]};
+    struct cache_result result = cache_read(cache, &access, is_prefetch ? NULL : &packet, false);
+    if (!result.fetch) return result;
+    packet.sectors = result.fetch;
+    packet.client = CLIENT_instruction_read;
+    packet.route = ROUTE_TO_CACHE;
+    sm_send(sm, &packet, cycle);
+    return result;
+}
+
+// Keeps a few lines ahead of a warp that is running through code for the first time.
+static void prefetch(struct sm *sm, const struct sm_warp *warp, uint32_t line, uint64_t cycle) {
+    uint32_t last = min_u64(line + sm->gpu->instruction_prefetch_lines,
+                            (sm->source->code_ops - 1) >> sm->fetch_shift);
+    while (sm->prefetch_line >= line && sm->prefetch_line < last &&
+           !look_up(sm, warp, sm->prefetch_line + 1, true, cycle).refused)
+        sm->prefetch_line++;
+}
+
+bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
+    struct cache_result result = look_up(sm, warp, line, false, cycle);
+    if (result.refused) {
+        sm->counters.l1[CLIENT_instruction_read][OUTCOME_refusal]++;
+        sm->schedulers[warp->scheduler].fetch_waiters |= UINT64_C(1) << warp->number;
+        return false;
+    }
+    warp->fetched_line = line;
+    if (result.fetch) sm->prefetch_line = line;
+    prefetch(sm, warp, line, cycle);
+    return !result.waits;
+}
+
+struct arrival {
+    struct sm *sm;
+    uint64_t cycle;
+};
+
+static void resume(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
+    issue_resume(sm, warp, max_u64(warp->not_before, deadline_of(cycle, STALL_fetch)), cycle);
+}
+
+static void resume_waiter(void *context, const struct packet *waiter) {
+    const struct arrival *arrival = context;
+    resume(arrival->sm, &arrival->sm->warps[waiter->warp], arrival->cycle);
+}
+
+void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle) {
+    cache_fill(&sm->instruction_cache, reply->address, reply->sectors, resume_waiter,
+               &(struct arrival){sm, cycle});
+    for (struct scheduler *scheduler = sm->schedulers;
+         scheduler < sm->schedulers + sm->scheduler_count; scheduler++) {
+        uint64_t refused = scheduler->fetch_waiters;
+        scheduler->fetch_waiters = 0;
+        EACH_BIT (number, refused) resume(sm, &scheduler->warps[number], cycle);
+    }
+}

@@ -1,0 +1,267 @@
+// The load/store unit. Shared memory is a pipeline. Other accesses are split into lines, which
+// queue in order for L1 or the constant cache; one that is refused holds up all behind it.
+#include "timing/core/coalesce.h"
+#include "timing/core/sm.h"
+
+struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
+                             const struct machine_op *op) {
+    return (struct packet){.kernel = sm->kernel,
+                           .block = sm->blocks[warp->slot].number,
+                           .op = op->index,
+                           .sm = sm->number,
+                           .warp = warp - sm->warps};
+}
+
+void sm_send(struct sm *sm, struct packet *packet, uint64_t cycle) {
+    packet->slice = slice_of(&sm->map, packet->address);
+    packet->sent_cycle = cycle;
+    port_send(&sm->port, packet, true, cycle);
+}
+
+// Accesses may be queued for the data path about one for each entry of the queue.
+static uint64_t when_data_path_has_room(const struct sm *sm) {
+    return sm->data_free - min_u64(sm->data_free, sm->gpu->memory_queue_entries);
+}
+
+static uint64_t reserve_data_path(struct sm *sm, uint32_t passes, uint64_t cycle) {
+    uint64_t start = max_u64(sm->data_free, cycle);
+    sm->data_free = start + passes;
+    return start;
+}
+
+uint64_t load_store_reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle) {
+    uint64_t start = reserve_data_path(sm, passes, cycle);
+    sm->shared_free = when_data_path_has_room(sm);
+    return start;
+}
+
+static uint64_t issue_shared(struct sm *sm, const struct memory_access *access, uint64_t cycle) {
+    struct shared_cost cost = shared_cost_of(access, sm->gpu->shared_banks);
+    sm->counters.shared_accesses++;
+    sm->counters.shared_conflict_cycles += cost.conflict_passes;
+    return load_store_reserve_shared(sm, cost.passes, cycle) + cost.passes - 1 +
+           sm->gpu->shared_latency_cycles;
+}
+
+static bool queue_has_room(const struct sm *sm) {
+    return sm->queued_instructions < sm->gpu->memory_queue_entries &&
+           (sm->free_load || sm->loads_touched < MAX_LOADS_IN_FLIGHT);
+}
+
+static enum cache_client client_of(const struct memory_access *access) {
+    if (access->space == SPACE_CONSTANT) return CLIENT_constant_read;
+    if (access->kind == ACCESS_STORE)
+        return access->space == SPACE_LOCAL ? CLIENT_local_write : CLIENT_global_write;
+    return access->space == SPACE_LOCAL ? CLIENT_local_read : CLIENT_global_read;
+}
+
+// Gives the number of requests.
+static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory_access *access,
+                        uint64_t cycle) {
+    struct line_request requests[WARP_LANES];
+    unsigned count = access->space == SPACE_CONSTANT
+                         ? split_by_address(access, sm->gpu->constant_cache.line_bytes, requests)
+                         : coalesce(access, sm->gpu->l2.line_bytes, requests);
+    packet.kind = access->kind == ACCESS_LOAD    ? PACKET_READ
+                  : access->kind == ACCESS_STORE ? PACKET_WRITE
+                                                 : PACKET_ATOMIC;
+    packet.client = client_of(access);
+    packet.bypass_l1 =
+        access->space != SPACE_CONSTANT &&
+        (access->bypass_l1 || access->kind == ACCESS_ATOMIC || !cache_is_on(&sm->l1) ||
+         (sm->gpu->l1_skip_global && access->space == SPACE_GLOBAL));
+    for (unsigned word = 0; word < access->local_words; word++)
+        for (unsigned i = 0; i < count; i++) {
+            packet.address = requests[i].address + (uint64_t)word * LOCAL_WORD_STRIDE_BYTES;
+            packet.words = requests[i].words;
+            packet.sectors = requests[i].sectors;
+            packet.ends_instruction = word + 1 == access->local_words && i + 1 == count;
+            queue_push(&sm->queue, &packet, cycle);
+        }
+    sm->queued_instructions++;
+    return count * access->local_words;
+}
+
+deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
+                          const struct warp_step *step, uint64_t cycle) {
+    uint64_t ready_cycle = step->shared.lanes ? issue_shared(sm, &step->shared, cycle) : cycle + 1;
+    if (!step->memory.lanes) return deadline_of(ready_cycle, STALL_shared_data);
+
+    struct packet packet = sm_packet_from(sm, warp, op);
+    packet.route = op->write_count ? ROUTE_TO_LOAD : ROUTE_TO_WARP;
+    if (op->write_count) {
+        packet.load = sm->free_load ? sm->free_load : ++sm->loads_touched;
+        if (sm->free_load) sm->free_load = sm->loads[packet.load].next_free;
+    }
+    unsigned requests = enqueue(sm, packet, &step->memory, cycle + 1);
+    if (op->write_count) {
+        sm->loads[packet.load] = (struct load_in_flight){op, ready_cycle, packet.warp, 0, requests};
+        sm_rest_of(sm, warp)->loads++;
+    } else {
+        sm_rest_of(sm, warp)->stores += requests;
+    }
+    sm->memory_free = queue_has_room(sm) ? cycle + 1 : NEVER;
+    sm->memory_wake = min_u64(sm->memory_wake, max_u64(sm->tags_free, cycle + 1));
+    return deadline_of(UNKNOWN_CYCLE, STALL_memory_data);
+}
+
+static void resume_if_fence_is_clear(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
+    const struct sm_warp_rest *rest = sm_rest_of(sm, warp);
+    if (!rest->loads && !rest->stores && sm_warp_waits_for(warp, STALL_fence))
+        issue_resume(sm, warp, max_u64(warp->not_before, deadline_of(cycle, STALL_fence)), cycle);
+}
+
+// One request of an instruction is over, and its data, if any, is usable at `ready_cycle`.
+static void complete(struct sm *sm, const struct packet *packet, uint64_t ready_cycle,
+                     uint64_t cycle) {
+    struct sm_warp *warp = &sm->warps[packet->warp];
+    if (packet->route == ROUTE_TO_WARP) {
+        if (--sm->warp_rests[packet->warp].stores == 0) resume_if_fence_is_clear(sm, warp, cycle);
+        return;
+    }
+    struct load_in_flight *load = &sm->loads[packet->load];
+    load->ready_cycle = max_u64(load->ready_cycle, ready_cycle);
+    if (--load->requests) return;
+    for (unsigned i = 0; i < load->op->write_count; i++)
+        warp->registers[load->op->writes[i]] = deadline_of(load->ready_cycle, STALL_memory_data);
+    load->next_free = sm->free_load;
+    sm->free_load = packet->load;
+    uint32_t left = --sm->warp_rests[packet->warp].loads;
+    if (sm_warp_waits_for(warp, STALL_memory_data))
+        issue_resume(sm, warp, warp->not_before, cycle);
+    else if (warp->live)
+        resume_if_fence_is_clear(sm, warp, cycle);
+    else if (!left)
+        sm_warp_done(sm, warp, cycle);
+}
+
+// A request reaches the cache in the cycle after its issue, and latencies count from the issue.
+static uint32_t latency_left_cycles(const struct sm *sm, const struct packet *packet) {
+    return (packet->client == CLIENT_constant_read ? sm->gpu->constant_latency_cycles
+                                                   : sm->gpu->l1_latency_cycles) -
+           1;
+}
+
+static struct cache *cache_for(struct sm *sm, const struct packet *packet) {
+    return packet->client == CLIENT_constant_read ? &sm->constant_cache : &sm->l1;
+}
+
+static void send_write_back(struct sm *sm, const struct packet *cause,
+                            const struct cache_result *result, uint64_t cycle) {
+    if (!result->evicted_sectors) return;
+    struct packet packet = *cause;
+    packet.address = result->evicted_address;
+    packet.sectors = result->evicted_sectors;
+    packet.words = 0;
+    EACH_BIT (sector, packet.sectors) packet.words |= 0xffU << sector * (SECTOR_BYTES / 4);
+    packet.kind = PACKET_WRITE;
+    packet.client = CLIENT_write_back;
+    packet.route = ROUTE_NOWHERE;
+    sm_send(sm, &packet, cycle);
+}
+
+// These return false if the request must wait. `data_cycle` is when it has the data path.
+
+static bool read_cache(struct sm *sm, struct packet *packet, const struct cache_access *access,
+                       uint64_t data_cycle, uint64_t cycle) {
+    struct cache *cache = cache_for(sm, packet);
+    struct cache_result result =
+        cache_is_on(cache) ? cache_read(cache, access, packet, false) : (struct cache_result){0};
+    if (result.refused) return false;
+    if (!result.waits) complete(sm, packet, data_cycle + latency_left_cycles(sm, packet), cycle);
+    send_write_back(sm, packet, &result, cycle);
+    if (result.fetch) {
+        packet->sectors = result.fetch;
+        packet->route = ROUTE_TO_CACHE;
+        sm_send(sm, packet, cycle);
+    }
+    return true;
+}
+
+static bool write_cache(struct sm *sm, struct packet *packet, const struct cache_access *access,
+                        uint64_t cycle) {
+    const struct gpu_config *gpu = sm->gpu;
+    bool stays = packet->client == CLIENT_local_write && gpu->l1_local_write_back;
+    bool evicts = !stays && gpu->l1_write_policy == WRITE_EVICT;
+    if (!stays && !access->can_send) return false;
+    struct cache_result result = cache_write(&sm->l1, access, packet->words,
+                                             stays || (gpu->l1_write_allocate && !evicts), stays);
+    if (result.refused) return false;
+    if (evicts) cache_invalidate(&sm->l1, packet->address);
+    send_write_back(sm, packet, &result, cycle);
+    if (stays)
+        complete(sm, packet, cycle, cycle);
+    else
+        sm_send(sm, packet, cycle);
+    return true;
+}
+
+static bool accept(struct sm *sm, struct packet *packet, uint64_t cycle) {
+    struct cache_access access = {packet->address, packet->sectors, port_has_credit(&sm->port),
+                                  sm->counters.l1[packet->client]};
+    if (packet->bypass_l1) {
+        if (access.can_send) sm_send(sm, packet, cycle);
+        return access.can_send;
+    }
+    if (packet->kind == PACKET_WRITE) return write_cache(sm, packet, &access, cycle);
+    return read_cache(
+        sm, packet, &access,
+        packet->client == CLIENT_constant_read ? cycle : max_u64(sm->data_free, cycle), cycle);
+}
+
+// Returns when there is more to do. After a refusal it sleeps until a reply or a credit comes.
+static uint64_t serve_queue(struct sm *sm, uint64_t cycle) {
+    if (queue_is_empty(&sm->queue)) return NEVER;
+    if (sm->tags_free > cycle) return sm->tags_free;
+    struct packet *packet = queue_first(&sm->queue);
+    uint32_t sectors = count_bits(packet->sectors), per_cycle = sm->gpu->l1_sectors_per_cycle;
+    bool accepted = accept(sm, packet, cycle);
+    sm->port.starved = !accepted && !port_has_credit(&sm->port);
+    if (!accepted) {
+        if (!packet->bypass_l1)
+            sm->counters.l1[packet->client][OUTCOME_refusal] += sm->refused_cycle == NEVER;
+        sm->refused_cycle = min_u64(sm->refused_cycle, cycle);
+        return NEVER;
+    }
+    if (sm->refused_cycle != NEVER) sm->counters.l1_blocked_cycles += cycle - sm->refused_cycle;
+    sm->refused_cycle = NEVER;
+    sm->tags_free = cycle + 1;
+    if (packet->client != CLIENT_constant_read) {
+        uint32_t passes = sectors <= per_cycle ? 1 : divide_up(sectors, per_cycle);
+        reserve_data_path(sm, passes, cycle);
+        sm->tags_free = max_u64(cycle + passes, when_data_path_has_room(sm));
+    }
+    sm->queued_instructions -= packet->ends_instruction;
+    queue_pop(&sm->queue);
+    return queue_is_empty(&sm->queue) ? NEVER : sm->tags_free;
+}
+
+struct arrival {
+    struct sm *sm;
+    uint64_t cycle;
+};
+
+static void complete_on_arrival(void *context, const struct packet *packet) {
+    const struct arrival *at = context;
+    complete(at->sm, packet, at->cycle + latency_left_cycles(at->sm, packet), at->cycle);
+}
+
+static void receive(struct sm *sm, const struct packet *reply, uint64_t cycle) {
+    struct arrival at = {sm, cycle};
+    sm->counters.memory_requests++;
+    sm->counters.memory_request_cycles += (uint32_t)cycle - reply->sent_cycle;
+    if (reply->client == CLIENT_instruction_read)
+        fetch_receive(sm, reply, cycle);
+    else if (reply->route == ROUTE_TO_CACHE)
+        cache_fill(cache_for(sm, reply), reply->address, reply->sectors, complete_on_arrival, &at);
+    else if (reply->route != ROUTE_NOWHERE)
+        complete_on_arrival(&at, reply);
+}
+
+uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
+    for (; port_next_arrival(&sm->port) <= cycle; port_take(&sm->port))
+        receive(sm, port_first(&sm->port), cycle);
+    uint64_t next = serve_queue(sm, cycle);
+    if (sm->memory_free == NEVER && queue_has_room(sm)) issue_reopen_queue(sm, cycle);
+    return min_u64(next, port_next_arrival(&sm->port));
+}

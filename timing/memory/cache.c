@@ -1,0 +1,318 @@
+#include "timing/memory/cache.h"
+
+#include <emmintrin.h>
+#include <stdlib.h>
+
+#include "timing/memory/address_map.h"
+
+enum {
+    WAYS_AT_ONCE = 8,
+    STAMP_PINNED = INT16_MAX, // a line that awaits a fill, or a way that is only padding
+    FIRST_WAITERS = 64,
+    WORDS_PER_SECTOR = SECTOR_BYTES / 4,
+};
+
+// Ways are taken in order, so zeroed memory is an empty cache and untouched sets cost nothing.
+struct cache_set {
+    uint16_t used_ways;
+    int16_t clock;
+};
+
+struct cache_line {
+    uint64_t number : 48, valid : 4, pending : 4, dirty : 4;
+    uint32_t written_words;
+    int16_t stamp;
+    uint16_t mshr; // while any sector is pending
+};
+
+// Number 0 of these two is none.
+struct mshr {
+    uint32_t first, last, count; // `first` also links the free ones
+};
+
+struct waiter {
+    struct packet packet;
+    uint32_t next;
+    uint8_t sectors;
+};
+
+// Where a line is, or would be.
+struct spot {
+    struct cache_set *set;
+    size_t first_way;
+    uint64_t number;
+    struct cache_line *line; // NULL if absent
+};
+
+bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t most_bytes) {
+    *cache = (struct cache){.config = *config};
+    if (!config->size_bytes) return true;
+    cache->set_count = config->size_bytes / config->line_bytes / config->ways;
+    cache->ways = config->ways;
+    cache->stride_ways =
+        round_up(max_u64(most_bytes, config->size_bytes) / config->line_bytes / cache->set_count,
+                 WAYS_AT_ONCE);
+    cache->line_shift = lowest_bit(config->line_bytes);
+    cache->all_sectors = low_bits(config->line_bytes / SECTOR_BYTES);
+    cache->waiter_capacity = FIRST_WAITERS;
+    size_t lines = (size_t)cache->set_count * cache->stride_ways;
+    cache->sets = calloc(cache->set_count, sizeof *cache->sets);
+    cache->prints = calloc(lines, sizeof *cache->prints);
+    cache->stamps = reallocarray(NULL, lines, sizeof *cache->stamps);
+    cache->lines = reallocarray(NULL, lines, sizeof *cache->lines);
+    cache->mshrs = reallocarray(NULL, config->mshr_entries + 1, sizeof *cache->mshrs);
+    cache->waiters = reallocarray(NULL, cache->waiter_capacity, sizeof *cache->waiters);
+    return cache->sets && cache->prints && cache->stamps && cache->lines && cache->mshrs &&
+           cache->waiters;
+}
+
+void cache_free(struct cache *cache) {
+    free(cache->sets);
+    free(cache->prints);
+    free(cache->stamps);
+    free(cache->lines);
+    free(cache->mshrs);
+    free(cache->waiters);
+}
+
+void cache_flush(struct cache *cache) {
+    for (uint32_t i = 0; i < cache->set_count; i++) cache->sets[i] = (struct cache_set){0};
+}
+
+void cache_resize(struct cache *cache, uint32_t size_bytes) {
+    if (!cache_is_on(cache)) return;
+    uint32_t ways = (size_bytes >> cache->line_shift) / cache->set_count;
+    if (ways != cache->ways) cache_flush(cache);
+    cache->ways = ways;
+}
+
+static uint16_t print_of(uint64_t number) { return number * UINT64_C(0x9e3779b97f4a7c15) >> 48; }
+
+// One bit for each of eight ways that holds `value`, at every other place.
+static unsigned matches(const void *ways, int16_t value) {
+    return _mm_movemask_epi8(_mm_cmpeq_epi16(_mm_loadu_si128(ways), _mm_set1_epi16(value))) &
+           0x5555;
+}
+
+static inline struct spot find(const struct cache *cache, uint64_t address) {
+    uint64_t number = address >> cache->line_shift;
+    uint32_t index = deal(number, cache->set_count, cache->config.hashed_index);
+    struct spot spot = {&cache->sets[index], (size_t)index * cache->stride_ways, number, NULL};
+    uint32_t used = spot.set->used_ways;
+    for (uint32_t way = 0; way < used; way += WAYS_AT_ONCE)
+        EACH_BIT (bit, matches(&cache->prints[spot.first_way + way], (int16_t)print_of(number))) {
+            struct cache_line *line = &cache->lines[spot.first_way + way + bit / 2];
+            if (way + bit / 2 >= used || line->number != number) continue;
+            spot.line = line;
+            return spot;
+        }
+    return spot;
+}
+
+static void publish_stamp(struct cache *cache, const struct cache_line *line) {
+    cache->stamps[line - cache->lines] = (int16_t)(line->pending ? STAMP_PINNED : line->stamp);
+}
+
+// Replaces each stamp by its rank, when the set's clock has run out.
+static void restart_clock(struct cache *cache, const struct spot *spot) {
+    struct cache_line *lines = &cache->lines[spot->first_way];
+    int16_t *ranks = &cache->stamps[spot->first_way];
+    uint32_t used = spot->set->used_ways;
+    for (uint32_t way = 0; way < used; way++) {
+        ranks[way] = 0;
+        for (uint32_t other = 0; other < used; other++)
+            ranks[way] = (int16_t)(ranks[way] + (lines[other].stamp < lines[way].stamp));
+    }
+    for (uint32_t way = 0; way < used; way++) {
+        lines[way].stamp = ranks[way];
+        publish_stamp(cache, &lines[way]);
+    }
+    spot->set->clock = (int16_t)used;
+}
+
+static inline void touch(struct cache *cache, const struct spot *spot, bool is_new) {
+    if (is_new || cache->config.replacement == REPLACE_LRU) {
+        if (UNLIKELY(spot->set->clock == STAMP_PINNED - 1)) restart_clock(cache, spot);
+        spot->line->stamp = ++spot->set->clock;
+    }
+    publish_stamp(cache, spot->line);
+}
+
+// NULL when every way awaits a fill.
+static struct cache_line *oldest_line(const struct cache *cache, const struct spot *spot) {
+    int16_t *stamps = &cache->stamps[spot->first_way];
+    for (uint32_t way = cache->ways; way % WAYS_AT_ONCE; way++) stamps[way] = STAMP_PINNED;
+    __m128i least = _mm_set1_epi16(STAMP_PINNED);
+    for (uint32_t way = 0; way < cache->ways; way += WAYS_AT_ONCE)
+        least = _mm_min_epi16(least, _mm_loadu_si128((void *)&stamps[way]));
+    least = _mm_min_epi16(least, _mm_srli_si128(least, 8));
+    least = _mm_min_epi16(least, _mm_srli_si128(least, 4));
+    int16_t stamp = (int16_t)_mm_cvtsi128_si32(_mm_min_epi16(least, _mm_srli_si128(least, 2)));
+    for (uint32_t way = 0; stamp != STAMP_PINNED; way += WAYS_AT_ONCE) {
+        unsigned found = matches(&stamps[way], stamp);
+        if (found) return &cache->lines[spot->first_way + way + lowest_bit(found) / 2];
+    }
+    return NULL;
+}
+
+static bool allocate(struct cache *cache, struct spot *spot, bool can_send,
+                     struct cache_result *result) {
+    struct cache_line *line;
+    if (spot->set->used_ways < cache->ways) {
+        line = &cache->lines[spot->first_way + spot->set->used_ways++];
+    } else {
+        line = oldest_line(cache, spot);
+        if (!line || (line->dirty && !can_send)) return false;
+        result->evicted_sectors = line->dirty;
+        result->evicted_address = (uint64_t)line->number << cache->line_shift;
+    }
+    *line = (struct cache_line){.number = spot->number};
+    cache->prints[line - cache->lines] = print_of(spot->number);
+    spot->line = line;
+    return true;
+}
+
+static inline void count(const struct cache *cache, const struct cache_access *access,
+                         unsigned valid, unsigned pending, bool was_present) {
+    unsigned hits = access->sectors & valid, on_the_way = access->sectors & ~valid & pending;
+    unsigned misses = access->sectors & ~valid & ~pending;
+    if (!cache->config.sectored) {
+        access->counts[misses ? OUTCOME_miss : on_the_way ? OUTCOME_pending_hit : OUTCOME_hit]++;
+        return;
+    }
+    access->counts[OUTCOME_hit] += count_bits(hits);
+    access->counts[OUTCOME_pending_hit] += count_bits(on_the_way);
+    access->counts[was_present ? OUTCOME_sector_miss : OUTCOME_miss] += count_bits(misses);
+}
+
+static bool has_free_waiter(struct cache *cache) {
+    if (cache->free_waiter || cache->waiters_touched + 1 < cache->waiter_capacity) return true;
+    struct waiter *larger =
+        reallocarray(cache->waiters, 2 * (size_t)cache->waiter_capacity, sizeof *larger);
+    if (!larger) return false;
+    cache->waiters = larger;
+    cache->waiter_capacity *= 2;
+    return true;
+}
+
+static bool has_mshr_for(const struct cache *cache, const struct cache_line *line) {
+    if (line && line->pending) return cache->mshrs[line->mshr].count < cache->config.mshr_merges;
+    return cache->free_mshr || cache->mshrs_touched < cache->config.mshr_entries;
+}
+
+static void take_mshr(struct cache *cache, struct cache_line *line) {
+    line->mshr = cache->free_mshr ? cache->free_mshr : ++cache->mshrs_touched;
+    if (cache->free_mshr) cache->free_mshr = cache->mshrs[line->mshr].first;
+    cache->mshrs[line->mshr] = (struct mshr){0};
+}
+
+static void add_waiter(struct cache *cache, struct mshr *mshr, const struct packet *packet,
+                       uint8_t sectors) {
+    uint32_t index = cache->free_waiter ? cache->free_waiter : ++cache->waiters_touched;
+    if (cache->free_waiter) cache->free_waiter = cache->waiters[index].next;
+    cache->waiters[index] = (struct waiter){*packet, 0, sectors};
+    *(mshr->first ? &cache->waiters[mshr->last].next : &mshr->first) = index;
+    mshr->last = index;
+    mshr->count++;
+}
+
+struct cache_result cache_read(struct cache *cache, const struct cache_access *access,
+                               const struct packet *waiter, bool dirties) {
+    struct spot spot = find(cache, access->address);
+    struct cache_result result = {0};
+    bool was_present = spot.line;
+    unsigned valid = was_present ? spot.line->valid : 0,
+             pending = was_present ? spot.line->pending : 0;
+    unsigned needed = access->sectors & ~valid;
+    if (needed) {
+        result.fetch = (cache->config.sectored ? needed : cache->all_sectors) & ~valid & ~pending;
+        if ((result.fetch && !access->can_send) || !has_mshr_for(cache, spot.line) ||
+            !has_free_waiter(cache) || (!was_present && !allocate(cache, &spot, true, &result)))
+            return (struct cache_result){.refused = true};
+        if (!pending) take_mshr(cache, spot.line);
+        spot.line->pending |= result.fetch;
+        if (waiter) add_waiter(cache, &cache->mshrs[spot.line->mshr], waiter, needed);
+        result.waits = true;
+    }
+    if (dirties) spot.line->dirty |= access->sectors;
+    touch(cache, &spot, !was_present);
+    count(cache, access, valid, pending, was_present);
+    return result;
+}
+
+struct cache_result cache_write(struct cache *cache, const struct cache_access *access,
+                                uint32_t words, bool allocates, bool dirties) {
+    struct spot spot = find(cache, access->address);
+    struct cache_result result = {0};
+    bool was_present = spot.line;
+    if (!was_present && allocates && !allocate(cache, &spot, access->can_send, &result) && dirties)
+        return (struct cache_result){.refused = true};
+    struct cache_line *line = spot.line;
+    // A write needs none of the old data, so a sector that is partly written takes it as a hit.
+    count(cache, access, was_present ? line->valid | line->dirty : 0,
+          was_present ? line->pending : 0, was_present);
+    if (!line) return result;
+    line->written_words |= words;
+    EACH_BIT (sector, access->sectors)
+        if ((uint8_t)(line->written_words >> sector * WORDS_PER_SECTOR) == UINT8_MAX)
+            line->valid |= 1U << sector;
+    if (dirties) line->dirty |= access->sectors;
+    touch(cache, &spot, !was_present);
+    return result;
+}
+
+void cache_fill(struct cache *cache, uint64_t address, uint8_t sectors, cache_wake_function *wake,
+                void *context) {
+    struct cache_line *line = find(cache, address).line;
+    struct mshr *mshr = &cache->mshrs[line->mshr];
+    line->valid |= sectors;
+    line->pending &= ~sectors;
+    uint32_t next = mshr->first, done = 0, *done_end = &done;
+    *mshr = (struct mshr){0};
+    for (uint32_t index = next; index; index = next) {
+        struct waiter *waiter = &cache->waiters[index];
+        next = waiter->next;
+        waiter->next = 0;
+        waiter->sectors &= ~sectors;
+        if (waiter->sectors) {
+            *(mshr->first ? &cache->waiters[mshr->last].next : &mshr->first) = index;
+            mshr->last = index;
+            mshr->count++;
+        } else {
+            *done_end = index;
+            done_end = &waiter->next;
+        }
+    }
+    if (!line->pending) {
+        mshr->first = cache->free_mshr;
+        cache->free_mshr = line->mshr;
+        publish_stamp(cache, line);
+    }
+    // The cache is in order again, so `wake` may use it.
+    for (uint32_t index = done; index; index = next) {
+        struct packet packet = cache->waiters[index].packet;
+        next = cache->waiters[index].next;
+        cache->waiters[index].next = cache->free_waiter;
+        cache->free_waiter = index;
+        wake(context, &packet);
+    }
+}
+
+static void forget_clean_data(struct cache *cache, struct cache_line *line) {
+    line->valid &= line->dirty;
+    if (line->dirty) return;
+    line->written_words = 0;
+    line->stamp = 0;
+    publish_stamp(cache, line);
+}
+
+void cache_invalidate(struct cache *cache, uint64_t address) {
+    struct cache_line *line = find(cache, address).line;
+    if (line) forget_clean_data(cache, line);
+}
+
+void cache_invalidate_all(struct cache *cache) {
+    for (size_t set = 0; set < cache->set_count; set++)
+        for (uint32_t way = 0; way < cache->sets[set].used_ways; way++)
+            forget_clean_data(cache, &cache->lines[set * cache->stride_ways + way]);
+}

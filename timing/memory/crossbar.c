@@ -1,0 +1,136 @@
+#include "timing/memory/crossbar.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HEADER_BYTES = 8 };
+
+void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint64_t *owner_wake,
+               atomic_bool *out_of_memory) {
+    *port = (struct port){
+        .incoming.out_of_memory = out_of_memory,
+        .outgoing.out_of_memory = out_of_memory,
+        .owner_wake = owner_wake,
+        .flit_ticks = period_ticks(gpu, gpu->icnt_mhz) * (of_sm ? gpu->sms_per_port : 1),
+    };
+    for (unsigned sectors = 0; sectors <= MAX_SECTORS_PER_PACKET; sectors++)
+        port->flits[sectors] = divide_up(HEADER_BYTES + sectors * SECTOR_BYTES, gpu->flit_bytes);
+    // A credit is away for the crossing and for up to a window more, so the window's length never
+    // limits bandwidth.
+    uint64_t in_flight =
+        divide_up(((uint64_t)gpu->l2_round_trip_cycles + 1) * TICKS_PER_CYCLE, port->flit_ticks);
+    port->credits = (int32_t)min_u64(gpu->icnt_buffer_packets + in_flight, INT32_MAX / 2);
+}
+
+void port_free(struct port *port) {
+    queue_free(&port->incoming);
+    queue_free(&port->outgoing);
+}
+
+bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu) {
+    *crossbar = (struct crossbar){
+        .sm_count = gpu->sm_count,
+        .slice_count = gpu->dram_channels * gpu->slices_per_channel,
+        .request_cycles = window_cycles(gpu),
+        .reply_cycles = gpu->l2_round_trip_cycles - window_cycles(gpu),
+    };
+    crossbar->sms = calloc(crossbar->sm_count, sizeof(struct port *));
+    crossbar->slices = calloc(crossbar->slice_count, sizeof(struct port *));
+    crossbar->cycle_starts = calloc(window_cycles(gpu) + 1, sizeof *crossbar->cycle_starts);
+    return crossbar->sms && crossbar->slices && crossbar->cycle_starts;
+}
+
+void crossbar_free(struct crossbar *crossbar) {
+    free(crossbar->sms);
+    free(crossbar->slices);
+    free(crossbar->cycle_starts);
+    free(crossbar->sorted);
+}
+
+// One of the two networks.
+struct direction {
+    struct port **senders, **receivers;
+    uint32_t sender_count, receiver_count, latency_cycles;
+    bool is_request;
+};
+
+static void wake_owner(const struct port *port, uint64_t cycle) {
+    *port->owner_wake = min_u64(*port->owner_wake, cycle);
+}
+
+static inline void return_credits(const struct direction *way, uint64_t end) {
+    for (uint32_t i = 0; i < way->receiver_count; i++)
+        for (struct port *port = way->receivers[i]; port->taken; port->taken--) {
+            const struct packet *packet = queue_first(&port->incoming);
+            struct port *sender = way->senders[way->is_request ? packet->sm : packet->slice];
+            sender->credits++;
+            if (sender->starved && port_has_credit(sender)) wake_owner(sender, end);
+            queue_pop(&port->incoming);
+        }
+}
+
+static bool reserve_sorted(struct crossbar *crossbar, size_t count) {
+    if (count <= crossbar->sorted_capacity) return true;
+    const struct packet **larger =
+        reallocarray(crossbar->sorted, 2 * count, sizeof(struct packet *));
+    if (!larger) return false;
+    crossbar->sorted = larger;
+    crossbar->sorted_capacity = 2 * count;
+    return true;
+}
+
+// Takes the packets that left during the window off their queues, by a counting sort on the cycle.
+static inline size_t sort_departures(struct crossbar *crossbar, const struct direction *way,
+                                     uint64_t start, uint64_t end, uint64_t *next_departure) {
+    uint32_t *starts = crossbar->cycle_starts;
+    size_t count = 0;
+    memset(starts, 0, (end - start + 1) * sizeof *starts);
+    for (uint32_t i = 0; i < way->sender_count; i++) {
+        const struct packet_queue *queue = &way->senders[i]->outgoing;
+        uint32_t at = queue->head;
+        for (; at < queue->end && queue->items[at].cycle < end; at++)
+            starts[queue->items[at].cycle - start + 1]++;
+        count += at - queue->head;
+        if (at < queue->end) *next_departure = min_u64(*next_departure, queue->items[at].cycle);
+    }
+    if (!count) return 0;
+    if (!reserve_sorted(crossbar, count)) {
+        atomic_store(way->senders[0]->outgoing.out_of_memory, true);
+        return 0;
+    }
+    for (uint64_t i = 1; i < end - start; i++) starts[i] += starts[i - 1];
+    for (uint32_t i = 0; i < way->sender_count; i++)
+        for (struct packet_queue *queue = &way->senders[i]->outgoing; queue_next_cycle(queue) < end;
+             queue_pop(queue))
+            crossbar->sorted[starts[queue_first(queue)->cycle - start]++] = queue_first(queue);
+    return count;
+}
+
+static inline __attribute__((always_inline)) uint64_t
+exchange(struct crossbar *crossbar, const struct direction *way, uint64_t start, uint64_t end) {
+    uint64_t next_departure = NEVER;
+    return_credits(way, end);
+    size_t count = sort_departures(crossbar, way, start, end, &next_departure);
+    for (size_t i = 0; i < count; i++) {
+        const struct packet *packet = crossbar->sorted[i];
+        struct port *port = way->receivers[way->is_request ? packet->slice : packet->sm];
+        port->receive_free_tick =
+            max_u64(port->receive_free_tick,
+                    (packet->cycle + way->latency_cycles) * TICKS_PER_CYCLE) +
+            port->flits[packet_payload_sectors(packet, way->is_request)] * port->flit_ticks;
+        uint64_t arrival = cycle_after_tick(port->receive_free_tick);
+        queue_push(&port->incoming, packet, arrival);
+        wake_owner(port, arrival);
+    }
+    return next_departure;
+}
+
+uint64_t crossbar_exchange(struct crossbar *crossbar, uint64_t start, uint64_t end) {
+    struct direction requests = {
+        crossbar->sms,         crossbar->slices,         crossbar->sm_count,
+        crossbar->slice_count, crossbar->request_cycles, true};
+    struct direction replies = {crossbar->slices,   crossbar->sms,          crossbar->slice_count,
+                                crossbar->sm_count, crossbar->reply_cycles, false};
+    uint64_t next_request = exchange(crossbar, &requests, start, end);
+    return min_u64(next_request, exchange(crossbar, &replies, start, end));
+}

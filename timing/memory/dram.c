@@ -1,0 +1,187 @@
+#include "timing/memory/dram.h"
+
+#include <stdlib.h>
+
+enum {
+    READ_TO_WRITE_GAP_CYCLES = 2,
+    // Whatever the policy, a request that this many younger ones have passed goes next.
+    MAX_OVERTAKES = 1024,
+};
+
+bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters *counters,
+               atomic_bool *out_of_memory) {
+    *dram = (struct dram){
+        .wake = NEVER,
+        .gpu = gpu,
+        .policy = gpu->dram_scheduler == DRAM_FIFO ? &DRAM_POLICY_FIFO : &DRAM_POLICY_FRFCFS,
+        .counters = counters,
+        .timing = gpu->dram_timing,
+        .period_ticks = period_ticks(gpu, gpu->dram_mhz),
+        .burst_bytes = gpu->dram_bus_bytes * gpu->dram_burst_beats,
+        .burst_cycles = divide_up(gpu->dram_burst_beats, gpu->dram_beats_per_cycle),
+        .finished.out_of_memory = out_of_memory,
+        .queues = {{.capacity = gpu->dram_queue_entries},
+                   {.capacity = gpu->dram_write_queue_entries}},
+    };
+    if (gpu->dram_ignore_banks) dram->timing = (struct dram_timing){0};
+    dram->column_step_cycles = max_u64(dram->timing.ccd, dram->burst_cycles);
+    for (uint32_t i = 0; i < gpu->dram_banks; i++) {
+        dram->banks[i].open_row = NEVER;
+        dram->banks[i].group = gpu->dram_group_in_low_bits
+                                   ? i % gpu->dram_bank_groups
+                                   : i / (gpu->dram_banks / gpu->dram_bank_groups);
+    }
+    dram->requests = reallocarray(NULL, gpu->dram_queue_entries + gpu->dram_write_queue_entries,
+                                  sizeof *dram->requests);
+    return dram->requests;
+}
+
+void dram_free(struct dram *dram) {
+    free(dram->requests);
+    queue_free(&dram->finished);
+}
+
+static uint64_t core_cycle_of(const struct dram *dram, uint64_t cycle) {
+    return cycle_after_tick(cycle * dram->period_ticks);
+}
+
+static unsigned bank_of(const struct gpu_config *gpu, uint64_t address, uint64_t row) {
+    unsigned bank = 0, place = 0;
+    EACH_BIT (bit, gpu->dram_bank_bits) bank |= (address >> bit & 1) << place++ % 32;
+    uint64_t row_bits = ~(gpu->dram_bank_bits | gpu->dram_column_bits);
+    if (gpu->dram_bank_xor_row && row_bits) bank ^= row >> lowest_bit(row_bits);
+    return bank & (gpu->dram_banks - 1);
+}
+
+void dram_enqueue(struct dram *dram, const struct packet *packet, uint64_t address,
+                  unsigned sectors, bool is_write, uint64_t core_cycle) {
+    struct dram_request *request = dram->free_requests;
+    if (request)
+        dram->free_requests = request->next;
+    else
+        request = &dram->requests[dram->requests_touched++];
+    uint64_t row = address & ~(dram->gpu->dram_bank_bits | dram->gpu->dram_column_bits);
+    unsigned bank = bank_of(dram->gpu, address, row);
+    *request = (struct dram_request){
+        .row = row,
+        .arrival = divide_up(core_cycle * TICKS_PER_CYCLE, dram->period_ticks),
+        .sequence = dram->sequence++,
+        .bank = bank,
+        .bursts = divide_up((uint64_t)sectors * SECTOR_BYTES, dram->burst_bytes),
+        .is_write = is_write,
+        .packet = *packet,
+    };
+    struct dram_queue *queue = &dram->queues[is_write && dram->queues[1].capacity];
+    *(queue->first[bank] ? &queue->last[bank]->next : &queue->first[bank]) = request;
+    queue->last[bank] = request;
+    if (!queue->first_hit[bank] && row == dram->banks[bank].open_row)
+        queue->first_hit[bank] = request;
+    queue->busy_banks |= UINT64_C(1) << bank;
+    queue->count++;
+    // The choice is made again, but not before the bus could act on it.
+    dram->chosen = NULL;
+    uint64_t soonest = max_u64(request->arrival, min_u64(dram->bus_ready[0], dram->bus_ready[1]));
+    dram->wake = min_u64(dram->wake, core_cycle_of(dram, soonest));
+}
+
+static struct dram_request *first_in_row(struct dram_request *request, uint64_t row) {
+    while (request && request->row != row) request = request->next;
+    return request;
+}
+
+static void unlink_request(struct dram *dram, struct dram_queue *queue,
+                           struct dram_request *request) {
+    unsigned bank = request->bank;
+    struct dram_request *before = NULL;
+    for (struct dram_request *other = queue->first[bank]; other != request; other = other->next)
+        before = other;
+    *(before ? &before->next : &queue->first[bank]) = request->next;
+    if (!request->next) queue->last[bank] = before;
+    if (queue->first_hit[bank] == request)
+        queue->first_hit[bank] = first_in_row(request->next, request->row);
+    if (!queue->first[bank]) queue->busy_banks &= ~(UINT64_C(1) << bank);
+    queue->count--;
+    request->next = dram->free_requests;
+    dram->free_requests = request;
+}
+
+static void open_row(struct dram *dram, const struct dram_request *request) {
+    struct dram_bank *bank = &dram->banks[request->bank];
+    uint64_t cycle = dram_activate_cycle(dram, request);
+    bank->open_row = request->row;
+    bank->column_ready = cycle + dram->timing.rcd;
+    bank->precharge_ready = cycle + dram->timing.ras;
+    bank->activate_ready = cycle + dram->timing.rc;
+    dram->activate_ready = cycle + dram->timing.rrd;
+    for (struct dram_queue *queue = dram->queues; queue < dram->queues + 2; queue++)
+        queue->first_hit[request->bank] = first_in_row(queue->first[request->bank], request->row);
+}
+
+// A request's bursts go back to back.
+static void serve(struct dram *dram, struct dram_request *request, uint64_t cycle) {
+    const struct dram_timing *timing = &dram->timing;
+    struct dram_bank *bank = &dram->banks[request->bank];
+    struct counters *counters = dram->counters;
+    bool hit = bank->open_row == request->row;
+    if (!hit) open_row(dram, request);
+    if (!dram->gpu->dram_ignore_banks)
+        *(hit ? &counters->dram_row_hits : &counters->dram_activates) += 1;
+    counters->dram_busy_cycles += (uint64_t)request->bursts * dram->burst_cycles;
+
+    uint64_t last = cycle + (uint64_t)(request->bursts - 1) * dram->column_step_cycles,
+             next = last + dram->column_step_cycles;
+    uint64_t data_end = last + (request->is_write ? timing->wl : timing->cl) + dram->burst_cycles;
+    dram->group_ready[bank->group] = last + timing->ccd_long;
+    dram->bus_ready[0] = dram->bus_ready[1] = next;
+    if (request->is_write) {
+        counters->dram_write_bursts += request->bursts;
+        dram->bus_ready[0] = max_u64(next, data_end + timing->cdlr);
+        bank->precharge_ready = max_u64(bank->precharge_ready, data_end + timing->wr);
+    } else {
+        counters->dram_read_bursts += request->bursts;
+        uint64_t bus_free =
+            data_end + (dram->gpu->dram_ignore_banks ? 0 : READ_TO_WRITE_GAP_CYCLES);
+        dram->bus_ready[1] = max_u64(next + timing->wl, bus_free) - timing->wl;
+        bank->precharge_ready = max_u64(bank->precharge_ready, last + timing->rtp);
+        queue_push(&dram->finished, &request->packet,
+                   core_cycle_of(dram, data_end) + dram->gpu->dram_latency_cycles);
+    }
+    dram->served++;
+    unlink_request(dram, &dram->queues[request->is_write && dram->queues[1].capacity], request);
+}
+
+static struct dram_request *choose(struct dram *dram) {
+    const struct dram_queue *reads = &dram->queues[0], *writes = &dram->queues[1];
+    if (writes->count <= dram->gpu->dram_write_drain_stop)
+        dram->draining_writes = false;
+    else if (writes->count >= dram->gpu->dram_write_drain_start)
+        dram->draining_writes = true;
+    const struct dram_queue *queue = dram->draining_writes || !reads->count ? writes : reads;
+    if (!queue->count) return NULL;
+    if (dram->served % MAX_OVERTAKES == 0) {
+        struct dram_request *oldest = DRAM_POLICY_FIFO.choose(dram, queue);
+        if (oldest->sequence + MAX_OVERTAKES < dram->served) return oldest;
+    }
+    return dram->policy->choose(dram, queue);
+}
+
+void dram_advance(struct dram *dram, uint64_t core_cycle) {
+    while (dram->wake <= core_cycle) {
+        if (!dram->chosen) dram->chosen = choose(dram);
+        if (!dram->chosen) {
+            dram->wake = NEVER;
+            return;
+        }
+        uint64_t cycle = dram_column_cycle(dram, dram->chosen);
+        dram->wake = core_cycle_of(dram, cycle);
+        if (dram->wake > core_cycle) return;
+        // A request that was passed over must not be served in the past.
+        if (dram->wake < core_cycle)
+            cycle = (core_cycle - 1) * TICKS_PER_CYCLE / dram->period_ticks + 1;
+        serve(dram, dram->chosen, cycle);
+        dram->chosen = NULL;
+        bool any = dram->queues[0].count || dram->queues[1].count;
+        dram->wake =
+            any ? core_cycle_of(dram, min_u64(dram->bus_ready[0], dram->bus_ready[1])) : NEVER;
+    }
+}

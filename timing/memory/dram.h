@@ -1,0 +1,95 @@
+// One DRAM channel: banks with open rows, a data bus, and the timing constraints between commands.
+//
+// A policy chooses which request uses the bus next. The precharge and the activate that it needs
+// are then placed as early as the constraints and its arrival allow, which is where a controller
+// that prepares banks in parallel would have issued them. Times here are in DRAM cycles.
+#pragma once
+#include "timing/memory/packet.h"
+
+struct dram_request {
+    struct dram_request *next; // in its bank, by age
+    uint64_t row, arrival, sequence;
+    uint8_t bank, bursts;
+    bool is_write;
+    struct packet packet;
+};
+
+struct dram_bank {
+    uint64_t open_row;
+    uint64_t column_ready, precharge_ready, activate_ready;
+    uint8_t group;
+};
+
+struct dram_queue {
+    struct dram_request *first[MAX_DRAM_BANKS], *last[MAX_DRAM_BANKS];
+    struct dram_request *first_hit[MAX_DRAM_BANKS]; // the oldest for the bank's open row
+    uint64_t busy_banks;                            // bits
+    uint32_t count, capacity;
+};
+
+struct dram;
+struct dram_policy {
+    // The queue is not empty.
+    struct dram_request *(*choose)(const struct dram *dram, const struct dram_queue *queue);
+};
+
+extern const struct dram_policy DRAM_POLICY_FIFO, DRAM_POLICY_FRFCFS;
+
+struct dram {
+    uint64_t wake; // in core cycles
+    const struct gpu_config *gpu;
+    const struct dram_policy *policy;
+    struct counters *counters;
+    struct dram_timing timing;
+    uint64_t period_ticks;
+    uint32_t burst_bytes, burst_cycles, column_step_cycles;
+
+    struct dram_request *chosen, *requests, *free_requests;
+    uint32_t requests_touched;
+    uint64_t sequence, served;
+    uint64_t bus_ready[2]; // for a read and for a write
+    uint64_t activate_ready;
+    bool draining_writes;
+    struct packet_queue finished; // reads, by the core cycle at which their data is back
+    uint64_t group_ready[MAX_DRAM_BANKS];
+    struct dram_bank banks[MAX_DRAM_BANKS];
+    struct dram_queue queues[2]; // the second is for writes, where they have their own
+};
+
+// False when out of memory.
+bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters *counters,
+               atomic_bool *out_of_memory);
+void dram_free(struct dram *dram);
+
+// Whether it can take both a read and a write.
+static inline bool dram_has_room(const struct dram *dram) {
+    const struct dram_queue *queues = dram->queues;
+    return queues[1].capacity
+               ? queues[0].count < queues[0].capacity && queues[1].count < queues[1].capacity
+               : queues[0].count + 2 <= queues[0].capacity;
+}
+
+// `address` is within the channel. A read's packet comes back through `finished`.
+void dram_enqueue(struct dram *dram, const struct packet *packet, uint64_t address,
+                  unsigned sectors, bool is_write, uint64_t core_cycle);
+void dram_advance(struct dram *dram, uint64_t core_cycle);
+
+static inline uint64_t dram_activate_cycle(const struct dram *dram,
+                                           const struct dram_request *request) {
+    const struct dram_bank *bank = &dram->banks[request->bank];
+    uint64_t closed = bank->open_row == NEVER
+                          ? request->arrival
+                          : max_u64(request->arrival, bank->precharge_ready) + dram->timing.rp;
+    return max_u64(closed, max_u64(bank->activate_ready, dram->activate_ready));
+}
+
+// The earliest at which a request's first column command could be issued.
+static inline uint64_t dram_column_cycle(const struct dram *dram,
+                                         const struct dram_request *request) {
+    const struct dram_bank *bank = &dram->banks[request->bank];
+    uint64_t row_ready = bank->open_row == request->row
+                             ? max_u64(request->arrival, bank->column_ready)
+                             : dram_activate_cycle(dram, request) + dram->timing.rcd;
+    return max_u64(row_ready,
+                   max_u64(dram->bus_ready[request->is_write], dram->group_ready[bank->group]));
+}

@@ -1,0 +1,62 @@
+// A request for part of one line, or its reply, and the queues in which they wait.
+#pragma once
+#include <stdatomic.h>
+
+#include "base/counters.h"
+#include "timing/clock.h"
+
+enum packet_kind { PACKET_READ, PACKET_WRITE, PACKET_ATOMIC };
+
+// What the SM does with the reply.
+enum packet_route { ROUTE_TO_LOAD, ROUTE_TO_WARP, ROUTE_TO_CACHE, ROUTE_NOWHERE };
+
+struct packet {
+    uint64_t address;    // of a line of the cache that asks
+    uint64_t cycle;      // at which it leaves the queue that it is in
+    uint32_t sent_cycle; // the low half
+    // Of a write: the 4-byte words that it covers whole. Of an atomic: the most on one address.
+    uint32_t words;
+    // Who caused it.
+    uint32_t kernel, block, op;
+    uint16_t sm, warp;
+    uint16_t slice, load; // `load` is the SM's number for the instruction that waits
+    uint8_t sectors;      // bits
+    uint8_t kind : 2, route : 2, client : 3;
+    bool bypass_l1 : 1;
+    bool ends_instruction;
+};
+
+// Starts as {0}, with `out_of_memory` set. It grows to the most that backpressure lets in, and then
+// allocates no more. If it cannot grow it raises that flag, and the packet is lost.
+struct packet_queue {
+    struct packet *items;
+    uint32_t head, end, capacity;
+    atomic_bool *out_of_memory;
+};
+
+bool queue_make_room(struct packet_queue *queue);
+void queue_free(struct packet_queue *queue);
+
+static inline void queue_push(struct packet_queue *queue, const struct packet *packet,
+                              uint64_t cycle) {
+    if (UNLIKELY(queue->end == queue->capacity) && !queue_make_room(queue)) return;
+    struct packet *slot = &queue->items[queue->end++];
+    *slot = *packet;
+    slot->cycle = cycle;
+}
+
+static inline bool queue_is_empty(const struct packet_queue *queue) {
+    return queue->head == queue->end;
+}
+static inline struct packet *queue_first(const struct packet_queue *queue) {
+    return &queue->items[queue->head];
+}
+
+static inline uint64_t queue_next_cycle(const struct packet_queue *queue) {
+    return queue_is_empty(queue) ? NEVER : queue_first(queue)->cycle;
+}
+
+// Starting again at the front keeps a short queue in the host's cache.
+static inline void queue_pop(struct packet_queue *queue) {
+    if (++queue->head == queue->end) queue->head = queue->end = 0;
+}

@@ -1,0 +1,190 @@
+#include "timing/memory/partition.h"
+
+bool partition_init(struct partition *partition, const struct gpu_config *gpu,
+                    atomic_bool *out_of_memory) {
+    *partition = (struct partition){
+        .wake = NEVER,
+        .gpu = gpu,
+        .map = address_map_of(gpu),
+        .l2_period_ticks = period_ticks(gpu, gpu->l2_mhz),
+        .slice_count = gpu->slices_per_channel,
+    };
+    bool ok = dram_init(&partition->dram, gpu, &partition->counters, out_of_memory);
+    for (struct slice *slice = partition->slices;
+         slice < partition->slices + partition->slice_count; slice++) {
+        port_init(&slice->port, gpu, false, &partition->wake, out_of_memory);
+        slice->refused_cycle = NEVER;
+        ok &= cache_init(&slice->cache, &gpu->l2, 0);
+    }
+    return ok;
+}
+
+void partition_free(struct partition *partition) {
+    for (uint32_t i = 0; i < partition->slice_count; i++) {
+        port_free(&partition->slices[i].port);
+        cache_free(&partition->slices[i].cache);
+    }
+    dram_free(&partition->dram);
+}
+
+// A slice at one cycle.
+struct moment {
+    struct partition *partition;
+    struct slice *slice;
+    uint64_t cycle;
+};
+
+// The slices of a channel take turns in its addresses.
+static void send_to_dram(const struct moment *at, const struct packet *packet,
+                         uint64_t slice_address, uint8_t sectors, bool is_write) {
+    struct partition *partition = at->partition;
+    uint32_t shift = partition->map.interleave_shift;
+    uint64_t chunk =
+        (slice_address >> shift) * partition->slice_count + (at->slice - partition->slices);
+    dram_enqueue(&partition->dram, packet, chunk << shift | (slice_address & low_bits(shift)),
+                 count_bits(sectors), is_write, at->cycle);
+}
+
+static void reply(void *context, const struct packet *request) {
+    const struct moment *at = context;
+    struct packet packet = *request;
+    // An atomic whose result nobody wants is acknowledged like a write.
+    if (packet.route == ROUTE_TO_WARP) packet.kind = PACKET_WRITE;
+    port_send(&at->slice->port, &packet, false, at->cycle);
+}
+
+// The caches for instructions and constants may have shorter lines than L2's.
+static struct cache_access access_of(struct partition *partition, const struct packet *packet) {
+    uint64_t within = packet->address & (partition->gpu->l2.line_bytes - 1);
+    return (struct cache_access){address_in_slice(&partition->map, packet->address - within),
+                                 packet->sectors << within / SECTOR_BYTES,
+                                 dram_has_room(&partition->dram),
+                                 partition->counters.l2[packet->client]};
+}
+
+static bool pass_to_dram(struct moment *at, const struct packet *packet,
+                         const struct cache_access *access) {
+    if (!access->can_send) return false;
+    if (packet->kind != PACKET_WRITE)
+        send_to_dram(at, packet, access->address, access->sectors, false);
+    if (packet->kind != PACKET_READ)
+        send_to_dram(at, packet, access->address, access->sectors, true);
+    if (packet->kind == PACKET_WRITE) reply(at, packet);
+    return true;
+}
+
+// Returns false if the request must wait.
+static bool accept(struct moment *at, const struct packet *packet) {
+    struct cache *cache = &at->slice->cache;
+    struct cache_access access = access_of(at->partition, packet);
+    if (at->partition->gpu->perfect_memory) {
+        access.counts[OUTCOME_hit] += cache->config.sectored ? count_bits(access.sectors) : 1;
+        reply(at, packet);
+        return true;
+    }
+    if (!cache_is_on(cache)) return pass_to_dram(at, packet, &access);
+    struct cache_result result =
+        packet->kind == PACKET_WRITE
+            ? cache_write(cache, &access, packet->words, true, true)
+            : cache_read(cache, &access, packet, packet->kind == PACKET_ATOMIC);
+    if (result.refused) return false;
+    if (result.fetch) {
+        struct packet fetch = *packet;
+        fetch.address = access.address;
+        fetch.sectors = result.fetch;
+        send_to_dram(at, &fetch, access.address, result.fetch, false);
+    }
+    if (result.evicted_sectors)
+        send_to_dram(at, packet, result.evicted_address, result.evicted_sectors, true);
+    if (!result.waits) reply(at, packet);
+    return true;
+}
+
+static void occupy(const struct moment *at, const struct packet *packet) {
+    struct partition *partition = at->partition;
+    uint64_t sectors = count_bits(packet->sectors);
+    uint64_t l2_cycles = divide_up(sectors * SECTOR_BYTES, partition->gpu->l2_bytes_per_cycle);
+    partition->counters.l2_sectors += sectors;
+    if (packet->kind == PACKET_ATOMIC) {
+        partition->counters.l2_atomic_sectors += sectors;
+        l2_cycles = max_u64(l2_cycles, (uint64_t)packet->words * partition->gpu->l2_atomic_cycles);
+    }
+    at->slice->free_tick = max_u64(at->slice->free_tick, at->cycle * TICKS_PER_CYCLE) +
+                           l2_cycles * partition->l2_period_ticks;
+}
+
+// Returns when the slice next has something to do. One that is refused sleeps until a fill, a DRAM
+// command or a credit wakes the partition.
+static uint64_t serve_requests(struct moment *at) {
+    struct slice *slice = at->slice;
+    struct counters *counters = &at->partition->counters;
+    for (;;) {
+        uint64_t next = max_u64(port_next_arrival(&slice->port), cycle_of_tick(slice->free_tick));
+        if (next > at->cycle) return next;
+        const struct packet *packet = port_first(&slice->port);
+        slice->port.starved = !port_has_credit(&slice->port);
+        if (slice->port.starved || !accept(at, packet)) {
+            counters->l2[packet->client][OUTCOME_refusal] += slice->refused_cycle == NEVER;
+            slice->refused_cycle = min_u64(slice->refused_cycle, at->cycle);
+            return NEVER;
+        }
+        if (slice->refused_cycle != NEVER)
+            counters->l2_blocked_cycles += at->cycle - slice->refused_cycle;
+        slice->refused_cycle = NEVER;
+        occupy(at, packet);
+        port_take(&slice->port);
+    }
+}
+
+static void take_dram_data(struct partition *partition, uint64_t cycle) {
+    for (struct packet_queue *queue = &partition->dram.finished; queue_next_cycle(queue) <= cycle;
+         queue_pop(queue)) {
+        const struct packet *packet = queue_first(queue);
+        struct moment at = {partition, &partition->slices[packet->slice / partition->map.channels],
+                            cycle};
+        if (cache_is_on(&at.slice->cache))
+            cache_fill(&at.slice->cache, packet->address, packet->sectors, reply, &at);
+        else
+            reply(&at, packet);
+    }
+}
+
+void partition_advance(struct partition *partition, uint64_t end) {
+    struct dram *dram = &partition->dram;
+    for (uint64_t cycle; (cycle = partition->wake) < end;) {
+        uint64_t next = NEVER, turn = dram->sequence;
+        if (dram->wake <= cycle) dram_advance(dram, cycle);
+        take_dram_data(partition, cycle);
+        // The slices take turns at being first, since they compete for room in the DRAM queue.
+        for (uint32_t i = 0; i < partition->slice_count; i++) {
+            struct moment at = {
+                partition, &partition->slices[(turn + i) & (partition->slice_count - 1)], cycle};
+            next = min_u64(next, serve_requests(&at));
+        }
+        partition->wake = min_u64(next, min_u64(dram->wake, queue_next_cycle(&dram->finished)));
+        partition->last_cycle = cycle;
+        partition->events++;
+    }
+}
+
+void partition_install(struct partition *partition, unsigned slice, uint64_t address,
+                       uint8_t sectors) {
+    uint64_t uncounted[OUTCOME_COUNT] = {0};
+    struct cache_access access = {address_in_slice(&partition->map, address), sectors, true,
+                                  uncounted};
+    uint32_t words = 0;
+    EACH_BIT (sector, sectors) words |= 0xffU << sector * (SECTOR_BYTES / 4);
+    cache_write(&partition->slices[slice].cache, &access, words, true, false);
+}
+
+void partition_end_launch(struct partition *partition, uint64_t end, struct counters *total) {
+    for (struct slice *slice = partition->slices;
+         slice < partition->slices + partition->slice_count; slice++) {
+        if (slice->refused_cycle != NEVER) total->l2_blocked_cycles += end - slice->refused_cycle;
+        total->reply_flits += slice->port.flits_sent;
+        slice->port.flits_sent = 0;
+        if (partition->gpu->flush_l2) cache_flush(&slice->cache);
+    }
+    counters_add(total, &partition->counters);
+    partition->counters = (struct counters){0};
+}

@@ -1,0 +1,203 @@
+// Runs the GPU a window at a time. Within a window each SM and each memory partition advances
+// alone, on any thread. Between windows one thread commits stores, moves packets and hands out
+// blocks, all in a fixed order, so the number of threads cannot change a result.
+#include "timing/timing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "timing/dispatch.h"
+#include "timing/memory/partition.h"
+
+enum {
+    WINDOWS_PER_CHECK = 128,     // for progress and for deadlock
+    LEAST_EVENTS_TO_SHARE = 256, // a smaller window is done before other threads could start
+};
+
+struct timing {
+    const struct gpu_config *gpu;
+    struct thread_pool *pool;
+    struct sm *sms;
+    struct partition *partitions;
+    struct crossbar crossbar;
+    uint64_t cycle, window_end;
+    atomic_bool out_of_memory;
+};
+
+static void *zeroed_array(size_t count, size_t item_bytes) {
+    void *items = aligned_alloc(64, count * item_bytes);
+    return items ? memset(items, 0, count * item_bytes) : NULL;
+}
+
+static bool build(struct timing *timing) {
+    const struct gpu_config *gpu = timing->gpu;
+    timing->sms = zeroed_array(gpu->sm_count, sizeof *timing->sms);
+    timing->partitions = zeroed_array(gpu->dram_channels, sizeof *timing->partitions);
+    if (!timing->sms || !timing->partitions || !crossbar_init(&timing->crossbar, gpu)) return false;
+    for (uint32_t i = 0; i < gpu->sm_count; i++) {
+        if (!sm_init(&timing->sms[i], gpu, i, &timing->out_of_memory)) return false;
+        timing->crossbar.sms[i] = &timing->sms[i].port;
+    }
+    for (uint32_t i = 0; i < gpu->dram_channels; i++) {
+        if (!partition_init(&timing->partitions[i], gpu, &timing->out_of_memory)) return false;
+        for (uint32_t slice = 0; slice < gpu->slices_per_channel; slice++)
+            timing->crossbar.slices[slice * gpu->dram_channels + i] =
+                &timing->partitions[i].slices[slice].port;
+    }
+    return true;
+}
+
+struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool, uint64_t cycle) {
+    struct timing *timing = calloc(1, sizeof *timing);
+    if (!timing) return NULL;
+    *timing = (struct timing){.gpu = gpu, .pool = pool, .cycle = cycle};
+    if (build(timing)) return timing;
+    timing_free(timing);
+    return NULL;
+}
+
+void timing_free(struct timing *timing) {
+    if (!timing) return;
+    for (uint32_t i = 0; timing->sms && i < timing->gpu->sm_count; i++) sm_free(&timing->sms[i]);
+    for (uint32_t i = 0; timing->partitions && i < timing->gpu->dram_channels; i++)
+        partition_free(&timing->partitions[i]);
+    crossbar_free(&timing->crossbar);
+    free(timing->sms);
+    free(timing->partitions);
+    free(timing);
+}
+
+void timing_note_write(struct timing *timing, uint64_t offset, uint64_t bytes) {
+    const struct gpu_config *gpu = timing->gpu;
+    struct address_map map = address_map_of(gpu);
+    uint64_t line_bytes = gpu->l2.line_bytes, end = offset + bytes;
+    if (!gpu->copies_fill_l2 || !gpu->l2.size_bytes) return;
+    // Of a long copy, only the end would survive.
+    uint64_t start = end - min_u64(bytes, 2 * (uint64_t)gpu->l2.size_bytes * map.slices);
+    for (uint64_t line = start & -line_bytes; line < end; line += line_bytes) {
+        uint8_t sectors = low_bits(divide_up(min_u64(end - line, line_bytes), SECTOR_BYTES)) &
+                          ~low_bits((max_u64(start, line) - line) / SECTOR_BYTES);
+        uint32_t slice = slice_of(&map, line);
+        partition_install(&timing->partitions[slice % map.channels], slice / map.channels, line,
+                          sectors);
+    }
+}
+
+static void advance_share(void *context, unsigned share, unsigned share_count) {
+    const struct timing *timing = context;
+    uint64_t end = timing->window_end;
+    for (uint32_t i = share; i < timing->gpu->sm_count; i += share_count)
+        if (timing->sms[i].wake < end) sm_advance(&timing->sms[i], end);
+    for (uint32_t i = share; i < timing->gpu->dram_channels; i += share_count)
+        if (timing->partitions[i].wake < end) partition_advance(&timing->partitions[i], end);
+}
+
+struct survey {
+    uint64_t wake, last_cycle, events;
+};
+
+static struct survey survey(const struct timing *timing) {
+    struct survey all = {.wake = NEVER};
+    for (const struct sm *sm = timing->sms; sm < timing->sms + timing->gpu->sm_count; sm++)
+        all = (struct survey){min_u64(all.wake, sm->wake), max_u64(all.last_cycle, sm->last_cycle),
+                              all.events + sm->events};
+    for (const struct partition *p = timing->partitions;
+         p < timing->partitions + timing->gpu->dram_channels; p++)
+        all = (struct survey){min_u64(all.wake, p->wake), max_u64(all.last_cycle, p->last_cycle),
+                              all.events + p->events};
+    return all;
+}
+
+struct run {
+    struct warp_source *source;
+    struct dispatcher dispatcher;
+    struct launch_limits limits;
+    const struct launch_listener *listener;
+    uint64_t start_cycle;
+};
+
+static enum launch_end end_when_idle(struct run *run, struct error *error) {
+    if (run->dispatcher.finished_blocks < run->dispatcher.block_count) {
+        run->source->stuck(run->source, true, error);
+        return LAUNCH_FAULTED;
+    }
+    return run->dispatcher.block_count == run->source->block_count ? LAUNCH_COMPLETED
+                                                                   : LAUNCH_HIT_LIMIT;
+}
+
+// Leaves `timing->cycle` at the end of the launch.
+static enum launch_end run_windows(struct timing *timing, struct run *run, struct error *error) {
+    struct warp_source *source = run->source;
+    uint64_t stop_cycle = run->start_cycle + min_u64(run->limits.cycles, UNKNOWN_CYCLE),
+             next_departure = NEVER;
+    for (uint64_t windows = 1, events_before = survey(timing).events;; windows++) {
+        struct survey state = survey(timing);
+        uint64_t start = min_u64(state.wake, next_departure);
+        if (start == NEVER) {
+            timing->cycle = state.last_cycle + 1;
+            return end_when_idle(run, error);
+        }
+        timing->cycle = timing->window_end =
+            min_u64(start + window_cycles(timing->gpu), stop_cycle);
+        if (start >= stop_cycle) return LAUNCH_HIT_LIMIT;
+        if (state.events - events_before >= LEAST_EVENTS_TO_SHARE)
+            thread_pool_run(timing->pool, advance_share, timing);
+        else
+            advance_share(timing, 0, 1);
+        events_before = state.events;
+
+        if (!source->commit(source, error)) return LAUNCH_FAULTED;
+        next_departure = crossbar_exchange(&timing->crossbar, start, timing->window_end);
+        dispatch_to_free_slots(&run->dispatcher);
+        if (atomic_load(&timing->out_of_memory)) {
+            error_out_of_memory(error);
+            return LAUNCH_FAULTED;
+        }
+        if (run->limits.thread_insts != UINT64_MAX &&
+            source->thread_insts(source) >= run->limits.thread_insts)
+            return LAUNCH_HIT_LIMIT;
+        if (windows % WINDOWS_PER_CHECK) continue;
+        if (source->stuck(source, false, error)) return LAUNCH_FAULTED;
+        if (run->listener->progressed)
+            run->listener->progressed(run->listener->context, run->dispatcher.finished_blocks,
+                                      timing->cycle - run->start_cycle);
+    }
+}
+
+static void collect_counters(struct timing *timing, uint64_t cycles, struct counters *counters) {
+    const struct gpu_config *gpu = timing->gpu;
+    for (uint32_t i = 0; i < gpu->sm_count; i++)
+        sm_end_launch(&timing->sms[i], timing->cycle, counters);
+    for (uint32_t i = 0; i < gpu->dram_channels; i++)
+        partition_end_launch(&timing->partitions[i], timing->cycle, counters);
+    counters->cycles = cycles;
+    counters->issue_slots = cycles * gpu->sm_count * gpu->schedulers_per_sm;
+    counters->dram_cycles =
+        divide_up(cycles * TICKS_PER_CYCLE, period_ticks(gpu, gpu->dram_mhz)) * gpu->dram_channels;
+}
+
+enum launch_end timing_run(struct timing *timing, struct warp_source *source,
+                           struct launch_record *record, struct launch_limits limits,
+                           const struct launch_listener *listener, struct error *error) {
+    const struct gpu_config *gpu = timing->gpu;
+    for (uint32_t i = 0; i < gpu->sm_count; i++)
+        if (!sm_begin_launch(&timing->sms[i], source, record, timing->cycle)) {
+            error_out_of_memory(error);
+            return LAUNCH_FAULTED;
+        }
+    struct run run = {
+        .source = source,
+        .dispatcher = {timing->sms, gpu->sm_count, window_cycles(gpu),
+                       .block_count = min_u64(source->block_count, limits.blocks)},
+        .limits = limits,
+        .listener = listener,
+        .start_cycle = timing->cycle,
+    };
+    uint64_t launch_cycles =
+        gpu->launch_cycles + min_u64(source->block_count, UINT32_MAX) * gpu->launch_block_cycles;
+    dispatch_first_blocks(&run.dispatcher, record->occupancy.blocks_per_sm,
+                          timing->cycle + launch_cycles);
+    enum launch_end end = run_windows(timing, &run, error);
+    collect_counters(timing, timing->cycle - run.start_cycle, &record->counters);
+    return end;
+}
