@@ -1,0 +1,107 @@
+// Modules, their variables, and their kernels.
+#include <fenv.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "device/state.h"
+
+// Where a binary has no cubin, a thread gets its live words and the two that the ABI keeps.
+enum { ABI_REGISTERS = 2, MAX_REGISTERS_PER_THREAD = 255 };
+
+static bool load(struct module *module, const char *ptx, size_t ptx_bytes, const char *origin,
+                 struct error *error) {
+    module->program = ptx_program_new(ptx, ptx_bytes, origin, error);
+    if (!module->program) return false;
+    module->memory = memory_allocate(module->device->memory, ptx_program_bytes(module->program),
+                                     MEMORY_MODULE, error);
+    return module->memory && ptx_program_place(module->program, module->memory, error);
+}
+
+struct module *device_load_module(struct device *device, const char *ptx, size_t ptx_bytes,
+                                  const char *origin, struct error *error) {
+    struct module *module = calloc(1, sizeof *module);
+    if (!module) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    *module = (struct module){.device = device, .next = device->modules};
+    device->modules = module;
+    fenv_t program_environment;
+    feholdexcept(&program_environment);
+    bool loaded = load(module, ptx, ptx_bytes, origin, error);
+    fesetenv(&program_environment);
+    if (loaded) return module;
+    device_unload_module(device, module);
+    return NULL;
+}
+
+void device_unload_module(struct device *device, struct module *module) {
+    struct module **link = &device->modules;
+    while (*link != module) link = &(*link)->next;
+    *link = module->next;
+    for (struct kernel *kernel = module->kernels, *next; kernel; kernel = next) {
+        next = kernel->next;
+        ptx_kernel_free(kernel->code);
+        free(kernel);
+    }
+    if (module->memory) memory_release(device->memory, module->memory);
+    ptx_program_free(module->program);
+    free(module);
+}
+
+bool module_variable(struct module *module, const char *name, struct allocation *variable,
+                     struct error *error) {
+    variable->kind = MEMORY_MODULE;
+    variable->start = ptx_program_variable(module->program, name, &variable->bytes);
+    return variable->start ||
+           error_set(error, ERROR_NOT_FOUND, "the PTX has no variable %s in device memory", name);
+}
+
+static struct kernel_attributes attributes_of(const struct module *module,
+                                              const struct ptx_kernel_needs *needs,
+                                              uint32_t registers) {
+    const struct gpu_config *gpu = module->device->gpu;
+    if (!registers)
+        registers = min_u64(needs->live_registers + ABI_REGISTERS, MAX_REGISTERS_PER_THREAD);
+    uint32_t threads = min_u64(MAX_THREADS_PER_BLOCK, gpu->threads_per_sm);
+    while (threads > WARP_LANES && !occupancy_of(gpu, threads, registers, 0).blocks_per_sm)
+        threads -= WARP_LANES;
+    if (needs->max_threads) threads = min_u64(threads, needs->max_threads);
+    return (struct kernel_attributes){
+        .registers_per_thread = registers,
+        .static_shared_bytes = needs->shared_bytes,
+        .local_bytes = needs->local_bytes,
+        .constant_bytes = ptx_program_constant_bytes(module->program),
+        .max_threads_per_block = threads,
+        .max_dynamic_shared_bytes =
+            gpu->shared_bytes_per_block - min_u64(gpu->shared_bytes_per_block, needs->shared_bytes),
+    };
+}
+
+struct kernel *module_kernel(struct module *module, const char *name, uint32_t registers_per_thread,
+                             struct error *error) {
+    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        if (strcmp(ptx_kernel_needs(kernel->code)->name, name) == 0) return kernel;
+    fenv_t program_environment;
+    feholdexcept(&program_environment);
+    fesetenv(FE_DFL_ENV);
+    struct ptx_kernel *code =
+        ptx_lower(module->program, name, module->device->gpu, module->device->simd, error);
+    fesetenv(&program_environment);
+    if (!code) return NULL;
+    struct kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) {
+        ptx_kernel_free(code);
+        error_out_of_memory(error);
+        return NULL;
+    }
+    *kernel =
+        (struct kernel){code, attributes_of(module, ptx_kernel_needs(code), registers_per_thread),
+                        0, module->kernels};
+    return module->kernels = kernel;
+}
+
+struct kernel_attributes *kernel_attributes(struct kernel *kernel) {
+    return &kernel->attributes;
+}
