@@ -1,12 +1,7 @@
 # One library for each major version of CUDA. Each holds the whole simulator, since scripts copy it
 # alone to another folder.
 RUNTIME_OBJECTS := $(call objects,$(filter-out libcudart/front_%,$(wildcard libcudart/*.c)))
-
-ifeq ($(words $(wildcard device/device.c report/session.c)),2)
 PRODUCTS += $(BUILD)/lib/libcudart.so.12 $(BUILD)/lib/libcudart.so.13 $(BUILD)/lib/libcudart.so
-else
-PRODUCTS += $(RUNTIME_OBJECTS) $(call objects,libcudart/front_12.c libcudart/front_13.c)
-endif
 
 # Programs ask for their symbols in a version node that has the soname's name.
 $(BUILD)/generated/libcudart_%.map:

@@ -32,6 +32,7 @@ def output_of(result):
         "streams",
         "events",
         "hints_and_limits",
+        "deeper_stack",
         "functions",
         "launches",
         "reset",
@@ -90,7 +91,7 @@ def test_polling_repeats_exactly(sim, api):
     [
         ("empty_grid", "InvalidConfiguration", "grid"),
         ("huge_block", "InvalidConfiguration", "1025"),
-        ("huge_shared", "InvalidConfiguration", "shared"),
+        ("huge_shared", "InvalidValue", "shared"),
         ("dead_stream", "InvalidResourceHandle", "stream"),
         ("not_a_kernel", "InvalidDeviceFunction", "no kernel is registered"),
         ("cooperative", "NotSupported", "cooperative"),
@@ -110,12 +111,13 @@ def test_a_refusal_is_explained_once_and_the_device_goes_on(sim, api, case, stat
         ("wild_store", "IllegalAddress", "warpsim: "),
         ("misaligned", "MisalignedAddress", "warpsim: "),
         ("trapped", "LaunchFailure", "warpsim: "),
+        ("stack_overflow", "HardwareStackError", "warpsim: "),
         ("asserted", "Assert", "/"),
     ],
 )
 def test_a_fault_surfaces_at_the_next_wait_and_lasts_until_a_reset(sim, api, case, status, start):
     result = sim.swap(api, case)
-    assert f"fault cudaError{status}\nlaunch cudaSuccess\n" in output_of(result).replace("\r", "")
+    assert f"fault cudaError{status}\nlaunch cudaSuccess\n" in output_of(result)
     assert "kernel 0\n" not in result.stdout
     assert result.stderr.startswith(start)
     assert result.stderr.count("warpsim: ") == (case != "asserted")

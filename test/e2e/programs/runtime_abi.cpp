@@ -31,8 +31,8 @@ using our_properties = cuda_properties_13;
 
 template <class Ours, class Theirs> constexpr bool same_shape = std::is_same_v<Theirs, undeclared>;
 template <class Result, class... Ours, class... Theirs>
-constexpr bool same_shape<int(Ours...), Result(Theirs...)> =
-    ((sizeof(Ours) == sizeof(Theirs)) && ...);
+constexpr bool same_shape<int(Ours...), Result(Theirs...)> = ((sizeof(Ours) == sizeof(Theirs)) &&
+                                                              ...);
 
 namespace toolkit {
 #include <cuda_runtime_api.h>
@@ -41,7 +41,7 @@ namespace toolkit {
 #include "libcudart/exports.def"
 static_assert(!std::is_same_v<decltype(cudaMalloc), undeclared>);
 
-#define SAME_FIELD(ours, theirs, field)                              \
+#define SAME_FIELD(ours, theirs, field)                               \
     static_assert(offsetof(ours, field) == offsetof(theirs, field) && \
                       sizeof(ours::field) == sizeof(theirs::field),   \
                   #field);

@@ -49,6 +49,13 @@ __global__ void __launch_bounds__(128) through_shared(int *out, int index) {
     *out = fixed[index % 256] + dynamic[index];
 }
 
+__device__ __noinline__ int descend(int depth) {
+    volatile int frame[16];
+    frame[depth % 16] = depth;
+    return (depth ? descend(depth - 1) : 0) + frame[depth % 16];
+}
+__global__ void recurse(int *out, int depth) { *out = descend(depth); }
+
 static int *zeroed(size_t count) {
     int *values;
     OK(cudaMalloc(&values, count * sizeof(int)));
@@ -353,6 +360,13 @@ static void hints_and_limits() {
     FAILS(cudaDeviceSetLimit((cudaLimit)99, 1), cudaErrorUnsupportedLimit);
 }
 
+static void deeper_stack() {
+    int *out = zeroed(1);
+    OK(cudaDeviceSetLimit(cudaLimitStackSize, 64 << 10));
+    recurse<<<1, 1>>>(out, 200);
+    EXPECT(read_back(out) == 200 * 201 / 2);
+}
+
 static void functions() {
     const int most_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - 1024;
     cudaFuncAttributes attributes;
@@ -505,6 +519,7 @@ static void wild_store() {
     report_fault();
 }
 static void misaligned() { add<<<1, 1>>>((int *)((char *)zeroed(2) + 1), 1), report_fault(); }
+static void stack_overflow() { recurse<<<1, 1>>>(zeroed(1), 200), report_fault(); }
 static void trapped() { trap<<<1, 1>>>(), report_fault(); }
 static void asserted() { insist<<<1, 1>>>(0), report_fault(); }
 static void unchecked_fault() { add<<<1, 1>>>(nullptr, 1); }
@@ -566,23 +581,25 @@ static void plug_in() {
 static void no_calls() {}
 
 int main(int argc, char **argv) {
-#define CASE(name) {#name, name}
+#define CASE(name) \
+    { #name, name }
     const struct {
         const char *name;
         void (*run)();
     } cases[] = {
-        CASE(allocation),   CASE(beyond_4_gib),    CASE(copies),
-        CASE(rectangles),   CASE(symbols),         CASE(host_visible_memory),
-        CASE(streams),      CASE(default_stream),  CASE(events),
-        CASE(times),        CASE(properties),      CASE(hints_and_limits),
-        CASE(functions),    CASE(launches),        CASE(reset),
-        CASE(host_threads), CASE(error_names),     CASE(floating_point_state),
-        CASE(empty_grid),   CASE(huge_block),      CASE(huge_shared),
-        CASE(dead_stream),  CASE(not_a_kernel),    CASE(cooperative),
-        CASE(missing_call), CASE(wild_store),      CASE(misaligned),
-        CASE(trapped),      CASE(asserted),        CASE(unchecked_fault),
-        CASE(output_order), CASE(exit_handlers),   CASE(exit_from_signal),
-        CASE(forked),       CASE(plug_in),         CASE(no_calls),
+        CASE(allocation),   CASE(beyond_4_gib),   CASE(copies),
+        CASE(rectangles),   CASE(symbols),        CASE(host_visible_memory),
+        CASE(streams),      CASE(default_stream), CASE(events),
+        CASE(times),        CASE(properties),     CASE(hints_and_limits),
+        CASE(functions),    CASE(launches),       CASE(reset),
+        CASE(host_threads), CASE(error_names),    CASE(floating_point_state),
+        CASE(empty_grid),   CASE(huge_block),     CASE(huge_shared),
+        CASE(dead_stream),  CASE(not_a_kernel),   CASE(cooperative),
+        CASE(missing_call), CASE(wild_store),     CASE(misaligned),
+        CASE(trapped),      CASE(asserted),       CASE(unchecked_fault),
+        CASE(output_order), CASE(exit_handlers),  CASE(exit_from_signal),
+        CASE(forked),       CASE(plug_in),        CASE(no_calls),
+        CASE(deeper_stack), CASE(stack_overflow),
     };
     for (const auto &test : cases)
         if (argc == 2 && !strcmp(argv[1], test.name)) return test.run(), 0;
