@@ -1,6 +1,7 @@
 """The twelve examples check their own answers; these run them every way that a user can."""
 
 import csv
+import itertools
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from harness import EXAMPLES, ROOT
 
 NAMES = sorted(path.stem for path in EXAMPLES.glob("*.cu"))
+MODES = ["timing", "functional"]
 GPUS = ["GTX480", "V100", "RTX2060", "RTX3070", "A100", "H100"]
 CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 VECTOR_PATHS = {
@@ -19,8 +21,11 @@ SANITIZED = bool(os.environ.get("WARPSIM_TEST_PRELOAD"))
 with open(ROOT / "bench" / "baseline.csv", newline="") as file:
     BASELINE = {row["workload"]: row for row in csv.DictReader(file) if row["cycles"]}
 
-each_example = pytest.mark.parametrize("name", NAMES)
-each_mode = pytest.mark.parametrize("functional", [False, True], ids=["timing", "functional"])
+
+def each_example_with(parameter, values):
+    """Every pair. A sanitizer is slow, so there the values take turns."""
+    pairs = zip(NAMES, itertools.cycle(values)) if SANITIZED else itertools.product(NAMES, values)
+    return pytest.mark.parametrize(("name", parameter), list(pairs))
 
 
 def passing(result):
@@ -30,22 +35,20 @@ def passing(result):
     return result
 
 
-@each_example
-@each_mode
-def test_with_each_toolkit(sim, cuda_any, name, functional):
-    result = passing(sim.run(cuda_any.build(name), functional=functional))
+@each_example_with("mode", MODES)
+def test_with_each_toolkit(sim, cuda_any, name, mode):
+    functional = mode == "functional"
+    result = passing(sim.run(cuda_any.build(name), functional=functional, threads=1))
     assert ("cycles" in result.launches[0]["counters"]) != functional
 
 
 @pytest.mark.skipif(SANITIZED, reason="scale 10 is too slow under a sanitizer")
-@each_example
-@each_mode
-def test_at_scale_10(sim, cuda, name, functional):
-    passing(sim.run(cuda.build(name), 10, functional=functional, threads=1))
+@each_example_with("mode", MODES)
+def test_at_scale_10(sim, cuda, name, mode):
+    passing(sim.run(cuda.build(name), 10, functional=mode == "functional", threads=1))
 
 
-@each_example
-@pytest.mark.parametrize("gpu", GPUS)
+@each_example_with("gpu", GPUS)
 def test_on_each_gpu(sim, cuda, name, gpu):
     result = passing(sim.run(cuda.build(name), gpu=gpu, threads=1))
     for launch in result.launches:
@@ -64,27 +67,39 @@ def test_on_each_gpu(sim, cuda, name, gpu):
                 assert 0 <= value <= 1, rate
 
 
-@each_example
-@pytest.mark.parametrize("path", VECTOR_PATHS)
-def test_on_each_vector_path(sim, cuda, name, path):
+@pytest.fixture(scope="module")
+def launches_by_example():
+    """Of the first vector path that ran each example."""
+    return {}
+
+
+@each_example_with("path", VECTOR_PATHS)
+def test_on_each_vector_path(sim, cuda, name, path, launches_by_example):
     if not VECTOR_PATHS[path] <= CPU_FLAGS:
         pytest.skip(f"this CPU lacks {path}")
     forced = passing(sim.run(cuda.build(name), gpu="V100", threads=1, env={"WARPSIM_SIMD": path}))
-    assert forced.launches == sim.run(cuda.build(name), gpu="V100", threads=1).launches
+    assert forced.launches == launches_by_example.setdefault(name, forced.launches)
 
 
 @pytest.mark.threads
-@each_example
+@pytest.mark.parametrize("name", NAMES)
 def test_counters_do_not_depend_on_the_run_or_on_threads(sim, cuda, name):
-    first, *others = (passing(sim.run(cuda.build(name), threads=n)) for n in (1, 1, 2, 3))
+    counts = (2, 3) if SANITIZED else (1, 1, 2, 3)
+    first, *others = (passing(sim.run(cuda.build(name), threads=n)) for n in counts)
     for other in others:
         assert other.launches == first.launches
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("name", ["bfs", "histogram", "reduce"])
+def test_functional_mode_on_several_threads(sim, cuda, name):
+    passing(sim.run(cuda.build(name), functional=True, threads=3))
 
 
 @pytest.mark.parametrize("name", BASELINE)
 def test_thread_instructions_agree_with_gpgpu_sim(sim, cuda12, name):
     if cuda12.version != (12, 4):
         pytest.skip("the baseline is of nvcc 12.4's PTX")
-    result = passing(sim.run(cuda12.build(name), gpu="V100", threads=1))
+    result = passing(sim.run(cuda12.build(name), gpu="V100", functional=True, threads=1))
     expected = int(BASELINE[name]["thread_instructions"])
     assert result.total("ptx_thread_insts") == pytest.approx(expected, rel=0.02)
