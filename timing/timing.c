@@ -4,7 +4,6 @@
 #include "timing/timing.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "timing/dispatch.h"
 #include "timing/memory/partition.h"
@@ -21,25 +20,21 @@ struct timing {
     struct partition *partitions;
     struct crossbar crossbar;
     uint64_t cycle, window_end;
-    atomic_bool out_of_memory;
+    struct store store;
 };
-
-static void *zeroed_array(size_t count, size_t item_bytes) {
-    void *items = aligned_alloc(64, count * item_bytes);
-    return items ? memset(items, 0, count * item_bytes) : NULL;
-}
 
 static bool build(struct timing *timing) {
     const struct gpu_config *gpu = timing->gpu;
-    timing->sms = zeroed_array(gpu->sm_count, sizeof *timing->sms);
-    timing->partitions = zeroed_array(gpu->dram_channels, sizeof *timing->partitions);
-    if (!timing->sms || !timing->partitions || !crossbar_init(&timing->crossbar, gpu)) return false;
+    if (!store_init(&timing->store)) return false;
+    timing->sms = STORE_NEW(&timing->store, struct sm, gpu->sm_count);
+    timing->partitions = STORE_NEW(&timing->store, struct partition, gpu->dram_channels);
+    if (!crossbar_init(&timing->crossbar, gpu, &timing->store)) return false;
     for (uint32_t i = 0; i < gpu->sm_count; i++) {
-        if (!sm_init(&timing->sms[i], gpu, i, &timing->out_of_memory)) return false;
+        if (!sm_init(&timing->sms[i], gpu, i, &timing->store)) return false;
         timing->crossbar.sms[i] = &timing->sms[i].port;
     }
     for (uint32_t i = 0; i < gpu->dram_channels; i++) {
-        if (!partition_init(&timing->partitions[i], gpu, &timing->out_of_memory)) return false;
+        if (!partition_init(&timing->partitions[i], gpu, &timing->store)) return false;
         for (uint32_t slice = 0; slice < gpu->slices_per_channel; slice++)
             timing->crossbar.slices[slice * gpu->dram_channels + i] =
                 &timing->partitions[i].slices[slice].port;
@@ -58,12 +53,7 @@ struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool
 
 void timing_free(struct timing *timing) {
     if (!timing) return;
-    for (uint32_t i = 0; timing->sms && i < timing->gpu->sm_count; i++) sm_free(&timing->sms[i]);
-    for (uint32_t i = 0; timing->partitions && i < timing->gpu->dram_channels; i++)
-        partition_free(&timing->partitions[i]);
-    crossbar_free(&timing->crossbar);
-    free(timing->sms);
-    free(timing->partitions);
+    store_free(&timing->store);
     free(timing);
 }
 
@@ -149,7 +139,7 @@ static enum launch_end run_windows(struct timing *timing, struct run *run, struc
         if (!source->commit(source, error)) return LAUNCH_FAULTED;
         next_departure = crossbar_exchange(&timing->crossbar, start, timing->window_end);
         dispatch_to_free_slots(&run->dispatcher);
-        if (atomic_load(&timing->out_of_memory)) {
+        if (timing->store.exhausted) {
             error_out_of_memory(error);
             return LAUNCH_FAULTED;
         }

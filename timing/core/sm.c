@@ -1,7 +1,6 @@
 // An SM's parts, and the life of its blocks and warps.
 #include "timing/core/sm.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const struct warp_policy *const POLICIES[] = {
@@ -36,35 +35,35 @@ static bool init_caches(struct sm *sm) {
         instructions.size_bytes = constants.size_bytes = 0;
     sm->fetch_shift =
         instructions.size_bytes ? lowest_bit(instructions.line_bytes / gpu->instruction_bytes) : 32;
-    return cache_init(&sm->l1, &gpu->l1, occupancy_l1_bytes(gpu, 0, 0)) &&
-           cache_init(&sm->constant_cache, &constants, 0) &&
-           cache_init(&sm->instruction_cache, &instructions, 0);
+    return cache_init(&sm->l1, &gpu->l1, occupancy_l1_bytes(gpu, 0, 0), sm->store) &&
+           cache_init(&sm->constant_cache, &constants, 0, sm->store) &&
+           cache_init(&sm->instruction_cache, &instructions, 0, sm->store);
 }
 
-bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number,
-             atomic_bool *out_of_memory) {
+bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number, struct store *store) {
     *sm = (struct sm){
         .wake = NEVER,
         .memory_wake = NEVER,
         .refused_cycle = NEVER,
         .gpu = gpu,
+        .store = store,
         .policy = POLICIES[gpu->scheduler],
         .number = number,
         .scheduler_count = gpu->schedulers_per_sm,
         .warps_per_scheduler = divide_up(gpu->threads_per_sm / WARP_LANES, gpu->schedulers_per_sm),
         .dual_issue = gpu->issue_width > 1,
-        .queue.out_of_memory = out_of_memory,
+        .queue.store = store,
         .map = address_map_of(gpu),
     };
-    port_init(&sm->port, gpu, true, &sm->wake, out_of_memory);
+    port_init(&sm->port, gpu, true, &sm->wake, store);
     size_t warps = (size_t)sm->scheduler_count * sm->warps_per_scheduler;
-    sm->schedulers = calloc(sm->scheduler_count, sizeof *sm->schedulers);
-    sm->warps = aligned_alloc(_Alignof(struct sm_warp), warps * sizeof *sm->warps);
-    sm->warp_rests = calloc(warps, sizeof *sm->warp_rests);
-    sm->pool_storage = calloc((size_t)sm->scheduler_count * UNIT_BRANCH, sizeof *sm->pool_storage);
-    sm->loads = reallocarray(NULL, MAX_LOADS_IN_FLIGHT + 1, sizeof *sm->loads);
-    if (!sm->schedulers || !sm->warps || !sm->warp_rests || !sm->pool_storage || !sm->loads)
-        return false;
+    sm->schedulers = STORE_NEW(store, struct scheduler, sm->scheduler_count);
+    sm->warps = STORE_NEW(store, struct sm_warp, warps);
+    sm->warp_rests = STORE_NEW(store, struct sm_warp_rest, warps);
+    sm->pool_storage =
+        STORE_NEW(store, struct pipe_pool, (size_t)sm->scheduler_count * UNIT_BRANCH);
+    sm->loads = STORE_NEW(store, struct load_in_flight, MAX_LOADS_IN_FLIGHT + 1);
+    if (store->exhausted) return false;
     for (unsigned i = 0; i < sm->scheduler_count; i++) {
         struct scheduler *scheduler = &sm->schedulers[i];
         scheduler->wake = NEVER;
@@ -76,20 +75,6 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number,
             scheduler->warps[j] = (struct sm_warp){.scheduler = i, .number = j};
     }
     return init_caches(sm);
-}
-
-void sm_free(struct sm *sm) {
-    port_free(&sm->port);
-    queue_free(&sm->queue);
-    cache_free(&sm->l1);
-    cache_free(&sm->constant_cache);
-    cache_free(&sm->instruction_cache);
-    free(sm->schedulers);
-    free(sm->warps);
-    free(sm->warp_rests);
-    free(sm->pool_storage);
-    free(sm->scoreboards);
-    free(sm->loads);
 }
 
 bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct launch_record *record,
@@ -109,9 +94,8 @@ bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct lau
     size_t registers =
         (size_t)record->occupancy.blocks_per_sm * source->warps_per_block * source->register_count;
     if (registers <= sm->scoreboard_capacity) return true;
-    free(sm->scoreboards);
-    sm->scoreboards = reallocarray(NULL, registers, sizeof *sm->scoreboards);
-    sm->scoreboard_capacity = sm->scoreboards ? registers : 0;
+    sm->scoreboard_capacity = max_u64(registers, 2 * sm->scoreboard_capacity);
+    sm->scoreboards = STORE_NEW(sm->store, deadline, sm->scoreboard_capacity);
     return sm->scoreboards;
 }
 

@@ -12,7 +12,7 @@
 
 enum {
     WHEEL_CYCLES = 64,
-    MAX_LOADS_IN_FLIGHT = 2048,
+    MAX_LOADS_IN_FLIGHT = 1023,
     MAX_WARPS_PER_BLOCK = MAX_THREADS_PER_BLOCK / WARP_LANES
 };
 
@@ -96,6 +96,7 @@ struct sm {
     struct port port;
 
     const struct gpu_config *gpu;
+    struct store *store;
     const struct warp_policy *policy;
     struct warp_source *source;
     uint64_t window_end, memory_wake;
@@ -128,10 +129,8 @@ struct sm {
 };
 
 // sm.c
-// False when out of memory; it must be freed even then.
-bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number,
-             atomic_bool *out_of_memory);
-void sm_free(struct sm *sm);
+// False when out of memory.
+bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number, struct store *store);
 bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct launch_record *record,
                      uint64_t cycle);
 void sm_send_block(struct sm *sm, struct block_message message);

@@ -1,7 +1,7 @@
 #include "timing/memory/cache.h"
 
 #include <emmintrin.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "timing/memory/address_map.h"
 
@@ -44,8 +44,9 @@ struct spot {
     struct cache_line *line; // NULL if absent
 };
 
-bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t most_bytes) {
-    *cache = (struct cache){.config = *config};
+bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t most_bytes,
+                struct store *store) {
+    *cache = (struct cache){.config = *config, .store = store};
     if (!config->size_bytes) return true;
     cache->set_count = config->size_bytes / config->line_bytes / config->ways;
     cache->ways = config->ways;
@@ -56,23 +57,13 @@ bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t
     cache->all_sectors = low_bits(config->line_bytes / SECTOR_BYTES);
     cache->waiter_capacity = FIRST_WAITERS;
     size_t lines = (size_t)cache->set_count * cache->stride_ways;
-    cache->sets = calloc(cache->set_count, sizeof *cache->sets);
-    cache->prints = calloc(lines, sizeof *cache->prints);
-    cache->stamps = reallocarray(NULL, lines, sizeof *cache->stamps);
-    cache->lines = reallocarray(NULL, lines, sizeof *cache->lines);
-    cache->mshrs = reallocarray(NULL, config->mshr_entries + 1, sizeof *cache->mshrs);
-    cache->waiters = reallocarray(NULL, cache->waiter_capacity, sizeof *cache->waiters);
-    return cache->sets && cache->prints && cache->stamps && cache->lines && cache->mshrs &&
-           cache->waiters;
-}
-
-void cache_free(struct cache *cache) {
-    free(cache->sets);
-    free(cache->prints);
-    free(cache->stamps);
-    free(cache->lines);
-    free(cache->mshrs);
-    free(cache->waiters);
+    cache->sets = STORE_NEW(store, struct cache_set, cache->set_count);
+    cache->prints = STORE_NEW(store, uint16_t, lines);
+    cache->stamps = STORE_NEW(store, int16_t, lines);
+    cache->lines = STORE_NEW(store, struct cache_line, lines);
+    cache->mshrs = STORE_NEW(store, struct mshr, config->mshr_entries + 1);
+    cache->waiters = STORE_NEW(store, struct waiter, cache->waiter_capacity);
+    return !store->exhausted;
 }
 
 void cache_flush(struct cache *cache) {
@@ -188,9 +179,9 @@ static inline void count(const struct cache *cache, const struct cache_access *a
 static bool has_free_waiter(struct cache *cache) {
     if (cache->free_waiter || cache->waiters_touched + 1 < cache->waiter_capacity) return true;
     struct waiter *larger =
-        reallocarray(cache->waiters, 2 * (size_t)cache->waiter_capacity, sizeof *larger);
+        STORE_NEW(cache->store, struct waiter, 2 * (size_t)cache->waiter_capacity);
     if (!larger) return false;
-    cache->waiters = larger;
+    cache->waiters = memcpy(larger, cache->waiters, cache->waiter_capacity * sizeof *larger);
     cache->waiter_capacity *= 2;
     return true;
 }

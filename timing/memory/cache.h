@@ -11,6 +11,7 @@ struct cache {
     uint8_t all_sectors;
     struct cache_config config;
 
+    struct store *store;
     struct mshr *mshrs;
     uint32_t mshrs_touched, free_mshr;
     struct waiter *waiters;
@@ -35,8 +36,8 @@ struct cache_result {
 
 // `most_bytes` is the largest size that cache_resize will be given. A cache with a size of 0 is
 // off, and takes no accesses. False when out of memory.
-bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t most_bytes);
-void cache_free(struct cache *cache);
+bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t most_bytes,
+                struct store *store);
 static inline bool cache_is_on(const struct cache *cache) { return cache->set_count; }
 
 // These two need that no fill is on its way. A change of size, in ways, empties the cache.

@@ -1,15 +1,14 @@
 #include "timing/memory/crossbar.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { HEADER_BYTES = 8 };
 
 void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint64_t *owner_wake,
-               atomic_bool *out_of_memory) {
+               struct store *store) {
     *port = (struct port){
-        .incoming.out_of_memory = out_of_memory,
-        .outgoing.out_of_memory = out_of_memory,
+        .incoming.store = store,
+        .outgoing.store = store,
         .owner_wake = owner_wake,
         .flit_ticks = period_ticks(gpu, gpu->icnt_mhz) * (of_sm ? gpu->sms_per_port : 1),
     };
@@ -22,29 +21,18 @@ void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint
     port->credits = (int32_t)min_u64(gpu->icnt_buffer_packets + in_flight, INT32_MAX / 2);
 }
 
-void port_free(struct port *port) {
-    queue_free(&port->incoming);
-    queue_free(&port->outgoing);
-}
-
-bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu) {
+bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu, struct store *store) {
     *crossbar = (struct crossbar){
+        .store = store,
         .sm_count = gpu->sm_count,
         .slice_count = gpu->dram_channels * gpu->slices_per_channel,
         .request_cycles = window_cycles(gpu),
         .reply_cycles = gpu->l2_round_trip_cycles - window_cycles(gpu),
     };
-    crossbar->sms = calloc(crossbar->sm_count, sizeof(struct port *));
-    crossbar->slices = calloc(crossbar->slice_count, sizeof(struct port *));
-    crossbar->cycle_starts = calloc(window_cycles(gpu) + 1, sizeof *crossbar->cycle_starts);
-    return crossbar->sms && crossbar->slices && crossbar->cycle_starts;
-}
-
-void crossbar_free(struct crossbar *crossbar) {
-    free(crossbar->sms);
-    free(crossbar->slices);
-    free(crossbar->cycle_starts);
-    free(crossbar->sorted);
+    crossbar->sms = STORE_NEW(store, struct port *, crossbar->sm_count);
+    crossbar->slices = STORE_NEW(store, struct port *, crossbar->slice_count);
+    crossbar->cycle_starts = STORE_NEW(store, uint32_t, window_cycles(gpu) + 1);
+    return !store->exhausted;
 }
 
 // One of the two networks.
@@ -71,8 +59,7 @@ static inline void return_credits(const struct direction *way, uint64_t end) {
 
 static bool reserve_sorted(struct crossbar *crossbar, size_t count) {
     if (count <= crossbar->sorted_capacity) return true;
-    const struct packet **larger =
-        reallocarray(crossbar->sorted, 2 * count, sizeof(struct packet *));
+    const struct packet **larger = STORE_NEW(crossbar->store, const struct packet *, 2 * count);
     if (!larger) return false;
     crossbar->sorted = larger;
     crossbar->sorted_capacity = 2 * count;
@@ -93,11 +80,7 @@ static inline size_t sort_departures(struct crossbar *crossbar, const struct dir
         count += at - queue->head;
         if (at < queue->end) *next_departure = min_u64(*next_departure, queue->items[at].cycle);
     }
-    if (!count) return 0;
-    if (!reserve_sorted(crossbar, count)) {
-        atomic_store(way->senders[0]->outgoing.out_of_memory, true);
-        return 0;
-    }
+    if (!count || !reserve_sorted(crossbar, count)) return 0;
     for (uint64_t i = 1; i < end - start; i++) starts[i] += starts[i - 1];
     for (uint32_t i = 0; i < way->sender_count; i++)
         for (struct packet_queue *queue = &way->senders[i]->outgoing; queue_next_cycle(queue) < end;

@@ -23,14 +23,14 @@ struct crossbar {
     struct port **sms, **slices;
     uint32_t sm_count, slice_count, request_cycles, reply_cycles;
     // Scratch for putting a window's packets in order.
+    struct store *store;
     uint32_t *cycle_starts;
     const struct packet **sorted;
     size_t sorted_capacity;
 };
 
 void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint64_t *owner_wake,
-               atomic_bool *out_of_memory);
-void port_free(struct port *port);
+               struct store *store);
 
 static inline unsigned packet_payload_sectors(const struct packet *packet, bool is_request) {
     bool has_data = is_request ? packet->kind != PACKET_READ : packet->kind != PACKET_WRITE;
@@ -62,8 +62,7 @@ static inline uint64_t port_next_arrival(const struct port *port) {
 static inline void port_take(struct port *port) { port->taken++; }
 
 // The caller then fills in `sms` and `slices`. False when out of memory.
-bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu);
-void crossbar_free(struct crossbar *crossbar);
+bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu, struct store *store);
 
 // Ends the window [start, end): returns credits, and delivers what left, in order of cycle and
 // port. Gives the cycle at which the next packet that is still queued leaves.

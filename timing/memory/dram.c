@@ -1,7 +1,5 @@
 #include "timing/memory/dram.h"
 
-#include <stdlib.h>
-
 enum {
     READ_TO_WRITE_GAP_CYCLES = 2,
     // Whatever the policy, a request that this many younger ones have passed goes next.
@@ -9,7 +7,7 @@ enum {
 };
 
 bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters *counters,
-               atomic_bool *out_of_memory) {
+               struct store *store) {
     *dram = (struct dram){
         .wake = NEVER,
         .gpu = gpu,
@@ -19,7 +17,7 @@ bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters 
         .period_ticks = period_ticks(gpu, gpu->dram_mhz),
         .burst_bytes = gpu->dram_bus_bytes * gpu->dram_burst_beats,
         .burst_cycles = divide_up(gpu->dram_burst_beats, gpu->dram_beats_per_cycle),
-        .finished.out_of_memory = out_of_memory,
+        .finished.store = store,
         .queues = {{.capacity = gpu->dram_queue_entries},
                    {.capacity = gpu->dram_write_queue_entries}},
     };
@@ -31,14 +29,9 @@ bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters 
                                    ? i % gpu->dram_bank_groups
                                    : i / (gpu->dram_banks / gpu->dram_bank_groups);
     }
-    dram->requests = reallocarray(NULL, gpu->dram_queue_entries + gpu->dram_write_queue_entries,
-                                  sizeof *dram->requests);
+    dram->requests = STORE_NEW(store, struct dram_request,
+                               gpu->dram_queue_entries + gpu->dram_write_queue_entries);
     return dram->requests;
-}
-
-void dram_free(struct dram *dram) {
-    free(dram->requests);
-    queue_free(&dram->finished);
 }
 
 static uint64_t core_cycle_of(const struct dram *dram, uint64_t cycle) {

@@ -58,8 +58,7 @@ struct dram {
 
 // False when out of memory.
 bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct counters *counters,
-               atomic_bool *out_of_memory);
-void dram_free(struct dram *dram);
+               struct store *store);
 
 // Whether it can take both a read and a write.
 static inline bool dram_has_room(const struct dram *dram) {

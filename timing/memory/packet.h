@@ -1,9 +1,8 @@
 // A request for part of one line, or its reply, and the queues in which they wait.
 #pragma once
-#include <stdatomic.h>
-
 #include "base/counters.h"
 #include "timing/clock.h"
+#include "timing/store.h"
 
 enum packet_kind { PACKET_READ, PACKET_WRITE, PACKET_ATOMIC };
 
@@ -26,16 +25,15 @@ struct packet {
     bool ends_instruction;
 };
 
-// Starts as {0}, with `out_of_memory` set. It grows to the most that backpressure lets in, and then
-// allocates no more. If it cannot grow it raises that flag, and the packet is lost.
+// Starts as {0}, with `store` set. It grows to the most that backpressure lets in, and then
+// allocates no more. If it cannot grow the packet is lost, and the store says so.
 struct packet_queue {
     struct packet *items;
     uint32_t head, end, capacity;
-    atomic_bool *out_of_memory;
+    struct store *store;
 };
 
 bool queue_make_room(struct packet_queue *queue);
-void queue_free(struct packet_queue *queue);
 
 static inline void queue_push(struct packet_queue *queue, const struct packet *packet,
                               uint64_t cycle) {

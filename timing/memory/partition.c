@@ -1,7 +1,7 @@
 #include "timing/memory/partition.h"
 
 bool partition_init(struct partition *partition, const struct gpu_config *gpu,
-                    atomic_bool *out_of_memory) {
+                    struct store *store) {
     *partition = (struct partition){
         .wake = NEVER,
         .gpu = gpu,
@@ -9,22 +9,14 @@ bool partition_init(struct partition *partition, const struct gpu_config *gpu,
         .l2_period_ticks = period_ticks(gpu, gpu->l2_mhz),
         .slice_count = gpu->slices_per_channel,
     };
-    bool ok = dram_init(&partition->dram, gpu, &partition->counters, out_of_memory);
+    bool ok = dram_init(&partition->dram, gpu, &partition->counters, store);
     for (struct slice *slice = partition->slices;
          slice < partition->slices + partition->slice_count; slice++) {
-        port_init(&slice->port, gpu, false, &partition->wake, out_of_memory);
+        port_init(&slice->port, gpu, false, &partition->wake, store);
         slice->refused_cycle = NEVER;
-        ok &= cache_init(&slice->cache, &gpu->l2, 0);
+        ok &= cache_init(&slice->cache, &gpu->l2, 0, store);
     }
     return ok;
-}
-
-void partition_free(struct partition *partition) {
-    for (uint32_t i = 0; i < partition->slice_count; i++) {
-        port_free(&partition->slices[i].port);
-        cache_free(&partition->slices[i].cache);
-    }
-    dram_free(&partition->dram);
 }
 
 // A slice at one cycle.

@@ -25,10 +25,8 @@ struct partition {
     struct dram dram;
 };
 
-// False when out of memory; it must be freed even then.
-bool partition_init(struct partition *partition, const struct gpu_config *gpu,
-                    atomic_bool *out_of_memory);
-void partition_free(struct partition *partition);
+// False when out of memory.
+bool partition_init(struct partition *partition, const struct gpu_config *gpu, struct store *store);
 
 // Runs every cycle before `end`.
 void partition_advance(struct partition *partition, uint64_t end);
