@@ -1,4 +1,5 @@
-// A GPU as the host sees it: memory, modules and launches. One thread at a time may use it.
+// A GPU as the host sees it: memory, modules and launches. One thread at a time may use it,
+// with the default floating-point environment.
 #pragma once
 #include <stdio.h>
 

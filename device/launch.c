@@ -1,5 +1,4 @@
 // Checks a launch, and runs it through the emulator and the timing model.
-#include <fenv.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -52,8 +51,9 @@ static bool check_resources(const struct device *device, const struct launch_req
     const struct kernel_attributes *attributes = &request->kernel->attributes;
     const char *name = ptx_kernel_needs(request->kernel->code)->name;
     uint32_t threads = dim3_volume(request->block);
+    bool beyond_device = request->dynamic_shared_bytes > gpu->shared_bytes_per_sm;
     if (request->dynamic_shared_bytes > attributes->max_dynamic_shared_bytes)
-        return error_set(error, ERROR_INVALID_VALUE,
+        return error_set(error, beyond_device ? ERROR_LAUNCH_SHAPE : ERROR_INVALID_VALUE,
                          "cannot launch %s with %zu bytes of dynamic shared memory: it may have "
                          "%u. Ask for less, or raise "
                          "cudaFuncAttributeMaxDynamicSharedMemorySize",
@@ -172,9 +172,6 @@ enum launch_end device_launch(struct device *device, const struct launch_request
                               uint64_t *cycles, struct error *error) {
     const struct gpu_config *gpu = device->gpu;
     const struct launch_listener *listener = &device->listener;
-    fenv_t program_environment;
-    fegetenv(&program_environment);
-    fesetenv(FE_DFL_ENV);
     struct launch_record record = describe(device, request);
     if (listener->started) listener->started(listener->context, &record);
     record.end = run(device, request, &record, error);
@@ -190,6 +187,5 @@ enum launch_end device_launch(struct device *device, const struct launch_request
     device->thread_insts += counters->ptx_thread_insts;
     device->blocks += counters->blocks;
     if (listener->ended) listener->ended(listener->context, &record);
-    fesetenv(&program_environment);
     return record.end;
 }

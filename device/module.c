@@ -1,5 +1,4 @@
 // Modules, their variables, and their kernels.
-#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,11 +26,7 @@ struct module *device_load_module(struct device *device, const char *ptx, size_t
     }
     *module = (struct module){.device = device, .next = device->modules};
     device->modules = module;
-    fenv_t program_environment;
-    feholdexcept(&program_environment);
-    bool loaded = load(module, ptx, ptx_bytes, origin, error);
-    fesetenv(&program_environment);
-    if (loaded) return module;
+    if (load(module, ptx, ptx_bytes, origin, error)) return module;
     device_unload_module(device, module);
     return NULL;
 }
@@ -83,12 +78,8 @@ struct kernel *module_kernel(struct module *module, const char *name, uint32_t r
                              struct error *error) {
     for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next)
         if (strcmp(ptx_kernel_needs(kernel->code)->name, name) == 0) return kernel;
-    fenv_t program_environment;
-    feholdexcept(&program_environment);
-    fesetenv(FE_DFL_ENV);
     struct ptx_kernel *code =
         ptx_lower(module->program, name, module->device->gpu, module->device->simd, error);
-    fesetenv(&program_environment);
     if (!code) return NULL;
     struct kernel *kernel = malloc(sizeof *kernel);
     if (!kernel) {

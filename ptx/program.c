@@ -108,19 +108,26 @@ static bool declare_names(struct ptx_program *program) {
     return ok;
 }
 
-static void lay_out(struct ptx_program *program) {
-    program->alignment_bytes = 1;
+static void lay_out_space(struct ptx_program *program, enum ptx_space space) {
     for (uint32_t i = 0; i < program->symbol_count; i++) {
         struct symbol *symbol = &program->symbols[i];
-        if (symbol->function) symbol->number = program->function_count++;
-        if (!symbol_in_device_memory(symbol)) continue;
+        if (!symbol_in_device_memory(symbol) || symbol->variable->space != space) continue;
         uint32_t alignment = variable_alignment_bytes(symbol->variable);
         program->alignment_bytes = max_u64(program->alignment_bytes, alignment);
         symbol->bytes = variable_bytes(symbol->variable);
         symbol->offset_bytes = round_up(program->bytes, alignment);
         program->bytes = min_u64(symbol->offset_bytes + symbol->bytes, VARIABLE_HUGE);
-        if (symbol->variable->space == PTX_SPACE_CONST) program->constant_bytes += symbol->bytes;
     }
+}
+
+// Constant memory comes first, in one piece, so that isspacep can tell it from global memory.
+static void lay_out(struct ptx_program *program) {
+    program->alignment_bytes = 1;
+    lay_out_space(program, PTX_SPACE_CONST);
+    program->constant_bytes = program->bytes;
+    lay_out_space(program, PTX_SPACE_GLOBAL);
+    for (uint32_t i = 0; i < program->symbol_count; i++)
+        if (program->symbols[i].function) program->symbols[i].number = program->function_count++;
 }
 
 struct ptx_program *ptx_program_new(const char *text, size_t text_bytes, const char *origin,

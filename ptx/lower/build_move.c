@@ -108,13 +108,11 @@ void build_isspacep(struct lowering *l, const struct ptx_operand *operands) {
     struct wide result = result_operand(l, take_operand(l, &operands), 1);
     struct wide address = read_operand(l, take_operand(l, &operands), TYPE_u64);
     expect_no_more(l, operands);
-    if (l->mode.space == PTX_SPACE_CONST)
-        lower_fail(l, l->statement->location, ERROR_UNSUPPORTED, "isspacep.const is not supported");
-    uint32_t window = window_of(l->mode.space);
-    value_id bound = number_value(l, window ? window : WINDOW_SHARED);
-    struct node *node = add_word_op(l, HANDLER(l, setp32), TYPE_u32, result.low,
-                                    (value_id[4]){address.high, bound});
-    node->op.mode.variant = window ? VARIANT_eq : VARIANT_lt;
+    struct node *node = add_node(l, HANDLER(l, isspacep), OP_LOGIC);
+    node->outs[0] = result.low;
+    node_set_in(node, 0, address);
+    node_set_in(node, 1, wide_number(l, (uintptr_t)l->program->memory));
+    node_set_in(node, 2, wide_number(l, l->program->constant_bytes));
 }
 
 // cvt may write a register that is wider than its type, and then extends the value to fill it.

@@ -318,4 +318,21 @@ HANDLER(fence) {
     return false;
 }
 
+static enum ptx_space space_of(uint64_t address, uint64_t constant_start, uint64_t constant_bytes) {
+    switch (address >> 32) {
+    case WINDOW_SHARED: return PTX_SPACE_SHARED;
+    case WINDOW_LOCAL: return PTX_SPACE_LOCAL;
+    case WINDOW_PARAM: return PTX_SPACE_PARAM;
+    default: return address - constant_start < constant_bytes ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL;
+    }
+}
+
+// The operands are the address, and the start and size of the module's constant memory.
+HANDLER(isspacep) {
+    uint32_t inside = LANES_WHERE(space_of(in_wide(warp, op, 0, lane), in_wide(warp, op, 1, lane),
+                                           in_wide(warp, op, 2, lane)) == op->mode.space);
+    write_predicate(warp, op->out[0], inside, lanes);
+    return true;
+}
+
 HANDLER_32(local_address, warp->frame->local_base_bytes + (uint32_t)op->immediate)
