@@ -1,8 +1,9 @@
 // Where the timing model gets its machine ops. The PTX emulator is one such source.
 //
 // The model asks for a step when a warp issues the first op that no earlier step covered. A step
-// runs that op and as many of the next as touch only the warp's registers, so the model then walks
-// an array, and the source finds the registers in the host's cache.
+// runs that op and as many of the next as no other warp may watch: those on registers, and plain
+// accesses to shared memory. The model then walks an array, and the source finds the warp's data
+// in the host's cache.
 #pragma once
 #include "base/launch.h"
 #include "base/machine_op.h"
@@ -49,12 +50,20 @@ enum step_end {
     STEP_FAULTS,
 };
 
+// The shared accesses of one step lie within this many ops of its first.
+enum { STEP_SHARED_OPS = 64 };
+
 struct warp_step {
-    struct memory_access shared, memory; // of the first op; a generic access may have both
-    const struct machine_op *next;       // with STEP_CONTINUES or STEP_AWAITS_COMMIT
-    uint32_t op_count;                   // consecutive machine ops covered
-    uint32_t active_lanes;               // how many
-    uint32_t released_warps;             // bits by number in the block; never the warp's own
+    // The model sets these. The source reports each shared access as it makes it.
+    void (*note_shared)(struct warp_step *step, const struct machine_op *op,
+                        const struct memory_access *access);
+    void *sm, *warp;
+
+    struct memory_access memory;   // of the first op
+    const struct machine_op *next; // with STEP_CONTINUES or STEP_AWAITS_COMMIT
+    uint32_t op_count;             // consecutive machine ops covered
+    uint32_t active_lanes;         // how many
+    uint32_t released_warps;       // bits by number in the block; never the warp's own
     enum step_end end;
 };
 
@@ -71,6 +80,8 @@ struct warp_source {
                         void **warps);
     // The next op of a warp that has just started or been released.
     const struct machine_op *(*next_op)(void *warp);
+    // A hint that the warp will step soon. It changes nothing.
+    void (*expect)(void *warp);
     void (*step)(void *warp, uint64_t cycle, struct warp_step *step);
     // Makes a window's stores and atomics visible, in order of cycle, SM and issue. Fails with the
     // window's first fault.

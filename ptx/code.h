@@ -72,6 +72,7 @@ struct op {
     const struct machine_op *machine_ops;
     const struct edge *edges; // of a branch: its targets, then the way on
     const struct op_lists *lists;
+    uint64_t step_touches; // the words that a step from here uses, to fetch them ahead
     uint32_t rank;
     const struct ptx_statement *statement;
 };

@@ -65,7 +65,7 @@ static struct block *admit_block(struct run *run, unsigned first_sm, unsigned st
 static void run_share(void *context, unsigned share, unsigned share_count) {
     struct run *run = context;
     struct ptx_grid *grid = run->grid;
-    struct warp_step scratch;
+    struct warp_step scratch = {0};
     unsigned sm_end = grid->launch.gpu->sm_count;
     for (unsigned sm = share; sm < sm_end; sm += share_count) grid->sms[sm].step = &scratch;
     for (uint64_t insts = 0; insts < run->round_insts;) {

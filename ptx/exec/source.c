@@ -14,13 +14,25 @@ static const struct machine_op *next_op(void *handle) {
     return warp->op->machine_ops;
 }
 
+static void expect(void *handle) {
+    const struct warp *warp = handle;
+    EACH_BIT (word, warp->op->step_touches) {
+        __builtin_prefetch(warp->bases[0] + word * WORD_BYTES);
+        __builtin_prefetch(warp->bases[0] + word * WORD_BYTES + HOST_LINE_BYTES);
+    }
+    __builtin_prefetch(warp->bases[0] + warp->sm->grid->launch.kernel->register_bytes -
+                       1); // predicates
+    __builtin_prefetch(&warp->frame);
+    __builtin_prefetch(&warp->groups);
+}
+
 static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     struct warp *warp = handle;
     struct sm_state *sm = warp->sm;
     sm->cycle = cycle;
     sm->step = result;
     sm->released_warps = 0;
-    result->shared.lanes = result->memory.lanes = 0;
+    result->memory.lanes = 0;
     result->active_lanes = count_bits(warp->active);
     bool must_wait = warp->op->touches & warp->awaited;
     warp->state = must_wait ? STEP_AWAITS_COMMIT : STEP_CONTINUES;
@@ -41,6 +53,7 @@ void source_init(struct ptx_grid *grid) {
         .code_ops = launch->kernel->needs.machine_ops,
         .start_block = start_block,
         .next_op = next_op,
+        .expect = expect,
         .step = step,
         .commit = pending_commit,
         .thread_insts = grid_thread_insts,

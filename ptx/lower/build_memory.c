@@ -19,7 +19,10 @@ static struct node *add_access(struct lowering *l, handler_function *handler,
     if (window_of(space)) address.base.high = 0;
     struct node *node =
         add_node(l, handler, space == PTX_SPACE_SHARED ? OP_SHARED_ACCESS : OP_MEMORY_ACCESS);
-    node->effect = EFFECT_WORLD;
+    // Without a barrier or a fence between them, only a race lets another warp see when a plain
+    // shared access happens.
+    bool is_plain = handler != HANDLER(l, atomic) && !(l->mode.flags & FLAG_coherent);
+    node->effect = space == PTX_SPACE_SHARED && is_plain ? EFFECT_WARP : EFFECT_WORLD;
     node->op.mode.space = space;
     node->op.immediate = address.offset;
     node->op.bytes = bytes;

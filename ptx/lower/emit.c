@@ -113,6 +113,23 @@ static const struct edge *edges_of(const struct emitter *e, const struct basic_b
     return edges;
 }
 
+static bool starts_step(const struct op *op) { return op->touches & TOUCHES_WORLD; }
+
+static void mark_steps(struct op *first, struct op *end) {
+    const struct machine_op *step_start = first->machine_ops;
+    for (struct op *op = first; op < end; op++) {
+        if (op->machine_op_count && op->machine_ops->op_class == OP_SHARED_ACCESS &&
+            op->machine_ops - step_start >= STEP_SHARED_OPS)
+            op->touches |= TOUCHES_WORLD;
+        if (starts_step(op)) step_start = op->machine_ops;
+    }
+    uint64_t later = 0;
+    for (struct op *op = end; op-- > first;) {
+        op->step_touches = op->touches == UINT64_MAX ? 0 : (op->touches | later) & ~TOUCHES_WORLD;
+        later = starts_step(op) ? 0 : op->step_touches;
+    }
+}
+
 static void emit_block(struct emitter *e, const struct basic_block *block) {
     struct op *op = block->first_op;
     uint32_t folded = 0;
@@ -133,6 +150,7 @@ static void emit_block(struct emitter *e, const struct basic_block *block) {
         emit_machine_ops(e, node, op);
         op++;
     }
+    mark_steps(block->first_op, op);
 }
 
 // Code keeps the order of the text, which is what the instruction cache sees.

@@ -16,6 +16,7 @@ static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, ui
     packet.sectors = result.fetch;
     packet.client = CLIENT_instruction_read;
     packet.route = ROUTE_TO_CACHE;
+    packet.tag = result.mshr;
     sm_send(sm, &packet, cycle);
     return result;
 }
@@ -57,7 +58,7 @@ static void resume_waiter(void *context, const struct packet *waiter) {
 }
 
 void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle) {
-    cache_fill(&sm->instruction_cache, reply->address, reply->sectors, resume_waiter,
+    cache_fill(&sm->instruction_cache, reply->tag, reply->sectors, resume_waiter,
                &(struct arrival){sm, cycle});
     for (struct scheduler *scheduler = sm->schedulers;
          scheduler < sm->schedulers + sm->scheduler_count; scheduler++) {

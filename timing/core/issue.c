@@ -61,6 +61,7 @@ void issue_resume(struct sm *sm, struct sm_warp *warp, deadline not_before, uint
     if (!prepare(sm, scheduler, warp, not_before, cycle)) return;
     scheduler->choice.parked &= ~(UINT64_C(1) << warp->number);
     enlist(scheduler, warp, cycle, cycle);
+    if (!warp->step_ops) sm->source->expect(warp->handle);
 }
 
 void issue_reopen_queue(struct sm *sm, uint64_t cycle) {
@@ -126,7 +127,9 @@ static void release_warps(struct sm *sm, const struct sm_warp *releaser, uint32_
 
 // False if the source could not run the op in this window.
 HOT bool take_step(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
-                   struct warp_step *step, uint64_t cycle) {
+                   uint64_t cycle) {
+    struct warp_step *step = &sm->step;
+    step->warp = warp;
     sm->source->step(warp->handle, cycle, step);
     if (UNLIKELY(!step->op_count)) {
         warp->ready = deadline_of(sm->window_end, STALL_fence);
@@ -143,7 +146,7 @@ HOT bool take_step(struct sm *sm, struct scheduler *scheduler, struct sm_warp *w
 
 // Sends an op down its pipeline, and gives the deadline of its results.
 HOT deadline execute(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
-                     const struct machine_op *op, const struct warp_step *step, uint64_t cycle) {
+                     const struct machine_op *op, uint64_t cycle) {
     if (LIKELY(op->unit < UNIT_SHARED)) {
         uint64_t until = cycle + op->interval_cycles, *free = scheduler->unit_free[op->unit];
         if (LIKELY(free == &scheduler->own_free[op->unit])) {
@@ -155,7 +158,7 @@ HOT deadline execute(struct sm *sm, struct scheduler *scheduler, struct sm_warp 
         return deadline_of(cycle + op->latency_cycles, STALL_dependency);
     }
     sm->first_scheduler = warp->scheduler + 1;
-    if (op->op_class != OP_SHUFFLE) return load_store_issue(sm, warp, op, step, cycle);
+    if (op->op_class != OP_SHUFFLE) return load_store_issue(sm, warp, op, cycle);
     return deadline_of(load_store_reserve_shared(sm, op->interval_cycles, cycle) +
                            op->latency_cycles,
                        STALL_shared_data);
@@ -198,13 +201,12 @@ enum outcome { NOT_ISSUED, ISSUED_AND_PARKED, ISSUED };
 HOT enum outcome issue_op(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
                           uint64_t cycle, bool takes_slot) {
     const struct machine_op *op = warp->op;
-    struct warp_step step;
-    if (!warp->step_ops && !take_step(sm, scheduler, warp, &step, cycle)) return NOT_ISSUED;
+    if (!warp->step_ops && !take_step(sm, scheduler, warp, cycle)) return NOT_ISSUED;
     if (takes_slot) count_slots(sm, scheduler, warp, cycle);
     scheduler->bank_cycles = op->bank_cycles;
     sm->counters.ops_by_active_lanes[warp->active_lanes - 1]++;
 
-    deadline result = execute(sm, scheduler, warp, op, &step, cycle), *registers = warp->registers;
+    deadline result = execute(sm, scheduler, warp, op, cycle), *registers = warp->registers;
     registers[op->writes[0]] = result;
     if (UNLIKELY(op->wide))
         for (unsigned i = 1; i < MACHINE_OP_WRITES; i++) registers[op->writes[i]] = result;
@@ -282,12 +284,38 @@ static uint64_t next_block_cycle(const struct sm *sm) {
     return sm->arrival_count ? sm->arrivals[0].cycle : NEVER;
 }
 
+static void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)start + at);
+}
+
+// Since the last window the other SMs have pushed this one out of the host's cache. Fetching what
+// it will need in one burst lets the misses overlap.
+static void expect(struct sm *sm, uint64_t cycles) {
+    const struct sm_warp *end = sm->warps + (size_t)sm->scheduler_count * sm->warps_per_scheduler;
+    size_t scoreboard_bytes = min_u64(sm->source->register_count * sizeof(deadline), 512);
+    if (sm->events - sm->events_before >= 8)
+        for (const struct sm_warp *warp = sm->warps; warp < end; warp++) {
+            if (!warp->live) continue;
+            __builtin_prefetch(warp->shared_passes);
+            __builtin_prefetch(warp->handle);
+            prefetch_bytes(warp->registers, scoreboard_bytes);
+        }
+    sm->events_before = sm->events;
+    load_store_expect(sm, cycles);
+    for (const struct scheduler *scheduler = sm->schedulers;
+         scheduler < sm->schedulers + sm->scheduler_count; scheduler++)
+        EACH_BIT (number, ~(scheduler->choice.parked | scheduler->queue_waiters))
+            if (!scheduler->warps[number].step_ops)
+                sm->source->expect(scheduler->warps[number].handle);
+}
+
 void sm_advance(struct sm *sm, uint64_t end) {
     struct scheduler *schedulers = sm->schedulers;
     unsigned count = sm->scheduler_count;
     uint64_t cycle = sm->wake;
     sm->window_end = end;
     sm->memory_wake = cycle; // the exchange may have brought replies or credits
+    expect(sm, end - cycle);
     while (cycle < end) {
         if (UNLIKELY(next_block_cycle(sm) <= cycle)) sm_start_blocks(sm, cycle);
         if (sm->memory_wake <= cycle) sm->memory_wake = load_store_advance(sm, cycle);

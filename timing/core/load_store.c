@@ -35,11 +35,23 @@ uint64_t load_store_reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycl
     return start;
 }
 
-static uint64_t issue_shared(struct sm *sm, const struct memory_access *access, uint64_t cycle) {
+void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
+                            const struct memory_access *access) {
+    struct sm *sm = step->sm;
+    struct sm_warp *warp = step->warp;
     struct shared_cost cost = shared_cost_of(access, sm->gpu->shared_banks);
+    warp->shared_passes[op->index % STEP_SHARED_OPS] = cost.passes;
     sm->counters.shared_accesses++;
     sm->counters.shared_conflict_cycles += cost.conflict_passes;
-    return load_store_reserve_shared(sm, cost.passes, cycle) + cost.passes - 1 +
+}
+
+// Gives the cycle at which the op's shared access, if it makes one, is over.
+static uint64_t issue_shared(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
+                             uint64_t cycle) {
+    uint32_t passes = warp->shared_passes[op->index % STEP_SHARED_OPS];
+    if (!passes) return cycle + 1;
+    warp->shared_passes[op->index % STEP_SHARED_OPS] = 0;
+    return load_store_reserve_shared(sm, passes, cycle) + passes - 1 +
            sm->gpu->shared_latency_cycles;
 }
 
@@ -53,6 +65,14 @@ static enum cache_client client_of(const struct memory_access *access) {
     if (access->kind == ACCESS_STORE)
         return access->space == SPACE_LOCAL ? CLIENT_local_write : CLIENT_global_write;
     return access->space == SPACE_LOCAL ? CLIENT_local_read : CLIENT_global_read;
+}
+
+static struct cache *cache_for(struct sm *sm, const struct packet *packet) {
+    return packet->client == CLIENT_constant_read ? &sm->constant_cache : &sm->l1;
+}
+
+static void expect(struct sm *sm, const struct packet *packet) {
+    if (!packet->bypass_l1) cache_expect_access(cache_for(sm, packet), packet->address);
 }
 
 // Gives the number of requests.
@@ -77,25 +97,29 @@ static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory
             packet.sectors = requests[i].sectors;
             packet.ends_instruction = word + 1 == access->local_words && i + 1 == count;
             queue_push(&sm->queue, &packet, cycle);
+            if (count > 1 && sm->queue.end - sm->queue.head < sm->window_end - cycle)
+                expect(sm, &packet);
         }
     sm->queued_instructions++;
     return count * access->local_words;
 }
 
 deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
-                          const struct warp_step *step, uint64_t cycle) {
-    uint64_t ready_cycle = step->shared.lanes ? issue_shared(sm, &step->shared, cycle) : cycle + 1;
-    if (!step->memory.lanes) return deadline_of(ready_cycle, STALL_shared_data);
+                          uint64_t cycle) {
+    const struct memory_access *access = &sm->step.memory;
+    uint64_t ready_cycle = issue_shared(sm, warp, op, cycle);
+    if (op->unit == UNIT_SHARED || !access->lanes)
+        return deadline_of(ready_cycle, STALL_shared_data);
 
     struct packet packet = sm_packet_from(sm, warp, op);
     packet.route = op->write_count ? ROUTE_TO_LOAD : ROUTE_TO_WARP;
     if (op->write_count) {
-        packet.load = sm->free_load ? sm->free_load : ++sm->loads_touched;
-        if (sm->free_load) sm->free_load = sm->loads[packet.load].next_free;
+        packet.tag = sm->free_load ? sm->free_load : ++sm->loads_touched;
+        if (sm->free_load) sm->free_load = sm->loads[packet.tag].next_free;
     }
-    unsigned requests = enqueue(sm, packet, &step->memory, cycle + 1);
+    unsigned requests = enqueue(sm, packet, access, cycle + 1);
     if (op->write_count) {
-        sm->loads[packet.load] = (struct load_in_flight){op, ready_cycle, packet.warp, 0, requests};
+        sm->loads[packet.tag] = (struct load_in_flight){op, ready_cycle, packet.warp, 0, requests};
         sm_rest_of(sm, warp)->loads++;
     } else {
         sm_rest_of(sm, warp)->stores += requests;
@@ -119,13 +143,13 @@ static void complete(struct sm *sm, const struct packet *packet, uint64_t ready_
         if (--sm->warp_rests[packet->warp].stores == 0) resume_if_fence_is_clear(sm, warp, cycle);
         return;
     }
-    struct load_in_flight *load = &sm->loads[packet->load];
+    struct load_in_flight *load = &sm->loads[packet->tag];
     load->ready_cycle = max_u64(load->ready_cycle, ready_cycle);
     if (--load->requests) return;
     for (unsigned i = 0; i < load->op->write_count; i++)
         warp->registers[load->op->writes[i]] = deadline_of(load->ready_cycle, STALL_memory_data);
     load->next_free = sm->free_load;
-    sm->free_load = packet->load;
+    sm->free_load = packet->tag;
     uint32_t left = --sm->warp_rests[packet->warp].loads;
     if (sm_warp_waits_for(warp, STALL_memory_data))
         issue_resume(sm, warp, warp->not_before, cycle);
@@ -140,10 +164,6 @@ static uint32_t latency_left_cycles(const struct sm *sm, const struct packet *pa
     return (packet->client == CLIENT_constant_read ? sm->gpu->constant_latency_cycles
                                                    : sm->gpu->l1_latency_cycles) -
            1;
-}
-
-static struct cache *cache_for(struct sm *sm, const struct packet *packet) {
-    return packet->client == CLIENT_constant_read ? &sm->constant_cache : &sm->l1;
 }
 
 static void send_write_back(struct sm *sm, const struct packet *cause,
@@ -173,6 +193,7 @@ static bool read_cache(struct sm *sm, struct packet *packet, const struct cache_
     if (result.fetch) {
         packet->sectors = result.fetch;
         packet->route = ROUTE_TO_CACHE;
+        packet->tag = result.mshr;
         sm_send(sm, packet, cycle);
     }
     return true;
@@ -253,7 +274,7 @@ static void receive(struct sm *sm, const struct packet *reply, uint64_t cycle) {
     if (reply->client == CLIENT_instruction_read)
         fetch_receive(sm, reply, cycle);
     else if (reply->route == ROUTE_TO_CACHE)
-        cache_fill(cache_for(sm, reply), reply->address, reply->sectors, complete_on_arrival, &at);
+        cache_fill(cache_for(sm, reply), reply->tag, reply->sectors, complete_on_arrival, &at);
     else if (reply->route != ROUTE_NOWHERE)
         complete_on_arrival(&at, reply);
 }
@@ -264,4 +285,16 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
     uint64_t next = serve_queue(sm, cycle);
     if (sm->memory_free == NEVER && queue_has_room(sm)) issue_reopen_queue(sm, cycle);
     return min_u64(next, port_next_arrival(&sm->port));
+}
+
+void load_store_expect(struct sm *sm, uint64_t cycles) {
+    const struct packet_queue *replies = &sm->port.incoming, *requests = &sm->queue;
+    for (uint32_t i = replies->head; i < replies->end && replies->items[i].cycle < sm->window_end;
+         i++) {
+        const struct packet *reply = &replies->items[i];
+        if (reply->route != ROUTE_TO_CACHE || reply->client == CLIENT_instruction_read) continue;
+        cache_expect_fill(cache_for(sm, reply), reply->tag);
+    }
+    for (uint32_t i = requests->head; i < min_u64(requests->end, requests->head + cycles); i++)
+        expect(sm, &requests->items[i]);
 }

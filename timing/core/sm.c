@@ -54,6 +54,7 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number, struc
         .dual_issue = gpu->issue_width > 1,
         .queue.store = store,
         .map = address_map_of(gpu),
+        .step = {.note_shared = load_store_note_shared, .sm = sm},
     };
     port_init(&sm->port, gpu, true, &sm->wake, store);
     size_t warps = (size_t)sm->scheduler_count * sm->warps_per_scheduler;

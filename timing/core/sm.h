@@ -40,6 +40,7 @@ struct sm_warp {
     uint8_t scheduler, number; // within that scheduler
     uint8_t slot;              // of its block
     bool live;
+    uint8_t shared_passes[STEP_SHARED_OPS]; // of the step's ops, by index; 0 for no access
 };
 
 // What is needed of a warp less often.
@@ -99,7 +100,7 @@ struct sm {
     struct store *store;
     const struct warp_policy *policy;
     struct warp_source *source;
-    uint64_t window_end, memory_wake;
+    uint64_t window_end, memory_wake, events_before;
     uint32_t number, kernel, scheduler_count, first_scheduler, warps_per_scheduler;
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
     bool dual_issue;
@@ -123,6 +124,7 @@ struct sm {
 
     uint32_t live_warps;
     uint64_t active_since;
+    struct warp_step step; // the latest
     struct counters counters;
     struct sm_block blocks[MAX_BLOCKS_PER_SM];
     struct block_message arrivals[MAX_BLOCKS_PER_SM], retired[MAX_BLOCKS_PER_SM]; // each by cycle
@@ -173,9 +175,13 @@ void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle);
 uint64_t load_store_reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle);
 // Starts the accesses of `op`, and gives the deadline of its results.
 deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
-                          const struct warp_step *step, uint64_t cycle);
+                          uint64_t cycle);
+void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
+                            const struct memory_access *access);
 // Takes replies and serves the queue. Gives the cycle at which there is more to do.
 uint64_t load_store_advance(struct sm *sm, uint64_t cycle);
+// Starts the host fetching what the next `cycles` will need.
+void load_store_expect(struct sm *sm, uint64_t cycles);
 struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
                              const struct machine_op *op);
 void sm_send(struct sm *sm, struct packet *packet, uint64_t cycle);

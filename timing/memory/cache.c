@@ -25,15 +25,19 @@ struct cache_line {
     uint16_t mshr; // while any sector is pending
 };
 
-// Number 0 of these two is none.
-struct mshr {
-    uint32_t first, last, count; // `first` also links the free ones
-};
-
+// Number 0 of these two is none. An MSHR holds its first waiter, which is most often the only one,
+// so that a fill costs the host one cache miss.
 struct waiter {
     struct packet packet;
     uint32_t next;
-    uint8_t sectors;
+    uint8_t sectors; // that it still needs; none in an MSHR's own waiter that is unused
+};
+
+struct mshr {
+    struct waiter first;
+    uint32_t line; // or the next free MSHR
+    uint16_t waiters;
+    uint8_t pending;
 };
 
 // Where a line is, or would be.
@@ -187,24 +191,29 @@ static bool has_free_waiter(struct cache *cache) {
 }
 
 static bool has_mshr_for(const struct cache *cache, const struct cache_line *line) {
-    if (line && line->pending) return cache->mshrs[line->mshr].count < cache->config.mshr_merges;
+    if (line && line->pending) return cache->mshrs[line->mshr].waiters < cache->config.mshr_merges;
     return cache->free_mshr || cache->mshrs_touched < cache->config.mshr_entries;
 }
 
 static void take_mshr(struct cache *cache, struct cache_line *line) {
     line->mshr = cache->free_mshr ? cache->free_mshr : ++cache->mshrs_touched;
-    if (cache->free_mshr) cache->free_mshr = cache->mshrs[line->mshr].first;
-    cache->mshrs[line->mshr] = (struct mshr){0};
+    struct mshr *mshr = &cache->mshrs[line->mshr];
+    if (cache->free_mshr) cache->free_mshr = mshr->line;
+    mshr->line = line - cache->lines;
+    __builtin_prefetch(&cache->mshrs[cache->free_mshr]);
 }
 
 static void add_waiter(struct cache *cache, struct mshr *mshr, const struct packet *packet,
                        uint8_t sectors) {
-    uint32_t index = cache->free_waiter ? cache->free_waiter : ++cache->waiters_touched;
-    if (cache->free_waiter) cache->free_waiter = cache->waiters[index].next;
-    cache->waiters[index] = (struct waiter){*packet, 0, sectors};
-    *(mshr->first ? &cache->waiters[mshr->last].next : &mshr->first) = index;
-    mshr->last = index;
-    mshr->count++;
+    struct waiter *waiter = &mshr->first;
+    if (mshr->waiters++) {
+        uint32_t index = cache->free_waiter ? cache->free_waiter : ++cache->waiters_touched;
+        if (cache->free_waiter) cache->free_waiter = cache->waiters[index].next;
+        while (waiter->next) waiter = &cache->waiters[waiter->next];
+        waiter->next = index;
+        waiter = &cache->waiters[index];
+    }
+    *waiter = (struct waiter){*packet, 0, sectors};
 }
 
 struct cache_result cache_read(struct cache *cache, const struct cache_access *access,
@@ -221,7 +230,8 @@ struct cache_result cache_read(struct cache *cache, const struct cache_access *a
             !has_free_waiter(cache) || (!was_present && !allocate(cache, &spot, true, &result)))
             return (struct cache_result){.refused = true};
         if (!pending) take_mshr(cache, spot.line);
-        spot.line->pending |= result.fetch;
+        result.mshr = spot.line->mshr;
+        cache->mshrs[result.mshr].pending = spot.line->pending = pending | result.fetch;
         if (waiter) add_waiter(cache, &cache->mshrs[spot.line->mshr], waiter, needed);
         result.waits = true;
     }
@@ -252,41 +262,71 @@ struct cache_result cache_write(struct cache *cache, const struct cache_access *
     return result;
 }
 
-void cache_fill(struct cache *cache, uint64_t address, uint8_t sectors, cache_wake_function *wake,
-                void *context) {
-    struct cache_line *line = find(cache, address).line;
-    struct mshr *mshr = &cache->mshrs[line->mshr];
-    line->valid |= sectors;
-    line->pending &= ~sectors;
-    uint32_t next = mshr->first, done = 0, *done_end = &done;
-    *mshr = (struct mshr){0};
-    for (uint32_t index = next; index; index = next) {
-        struct waiter *waiter = &cache->waiters[index];
-        next = waiter->next;
-        waiter->next = 0;
+// Takes the waiters that need nothing more off an MSHR, and gives the first of their list.
+static uint32_t take_satisfied(struct cache *cache, struct mshr *mshr, uint8_t sectors) {
+    uint32_t done = 0, *done_end = &done;
+    for (uint32_t *link = &mshr->first.next; *link;) {
+        struct waiter *waiter = &cache->waiters[*link];
         waiter->sectors &= ~sectors;
         if (waiter->sectors) {
-            *(mshr->first ? &cache->waiters[mshr->last].next : &mshr->first) = index;
-            mshr->last = index;
-            mshr->count++;
-        } else {
-            *done_end = index;
-            done_end = &waiter->next;
+            link = &waiter->next;
+            continue;
         }
+        *done_end = *link;
+        *link = waiter->next;
+        done_end = &waiter->next;
+        mshr->waiters--;
     }
-    if (!line->pending) {
-        mshr->first = cache->free_mshr;
-        cache->free_mshr = line->mshr;
-        publish_stamp(cache, line);
+    *done_end = 0;
+    return done;
+}
+
+void cache_fill(struct cache *cache, unsigned mshr_number, uint8_t sectors,
+                cache_wake_function *wake, void *context) {
+    struct mshr *mshr = &cache->mshrs[mshr_number];
+    struct cache_line *line = &cache->lines[mshr->line];
+    struct packet packet = mshr->first.packet;
+    bool wakes_first = mshr->first.sectors && !(mshr->first.sectors & ~sectors);
+    mshr->first.sectors &= ~sectors;
+    mshr->waiters -= wakes_first;
+    uint32_t done = take_satisfied(cache, mshr, sectors);
+    line->valid |= sectors;
+    line->pending = mshr->pending &= ~sectors;
+    if (!mshr->pending) {
+        cache->stamps[mshr->line] = line->stamp;
+        mshr->line = cache->free_mshr;
+        cache->free_mshr = mshr_number;
     }
     // The cache is in order again, so `wake` may use it.
-    for (uint32_t index = done; index; index = next) {
-        struct packet packet = cache->waiters[index].packet;
+    if (wakes_first) wake(context, &packet);
+    for (uint32_t index = done, next; index; index = next) {
+        packet = cache->waiters[index].packet;
         next = cache->waiters[index].next;
         cache->waiters[index].next = cache->free_waiter;
         cache->free_waiter = index;
         wake(context, &packet);
     }
+}
+
+void cache_expect_access(const struct cache *cache, uint64_t address) {
+    if (!cache_is_on(cache)) return;
+    uint64_t number = address >> cache->line_shift;
+    uint32_t set = deal(number, cache->set_count, cache->config.hashed_index);
+    size_t first_way = (size_t)set * cache->stride_ways;
+    uint32_t likely = cache->sets[set].used_ways;
+    for (uint32_t way = 0; way < cache->ways; way += WAYS_AT_ONCE) {
+        unsigned found = matches(&cache->prints[first_way + way], (int16_t)print_of(number));
+        likely = found ? way + lowest_bit(found) / 2 : likely;
+    }
+    __builtin_prefetch(&cache->lines[first_way + likely]);
+    __builtin_prefetch(&cache->stamps[first_way]);
+}
+
+void cache_expect_fill(const struct cache *cache, unsigned mshr_number) {
+    const struct mshr *mshr = &cache->mshrs[mshr_number];
+    __builtin_prefetch(&cache->lines[mshr->line]);
+    __builtin_prefetch(&cache->stamps[mshr->line]);
+    __builtin_prefetch(&cache->waiters[mshr->first.next]);
 }
 
 static void forget_clean_data(struct cache *cache, struct cache_line *line) {

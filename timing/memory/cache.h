@@ -30,6 +30,7 @@ struct cache_result {
     bool refused;            // nothing changed: try again after a fill, or when there is room
     bool waits;              // cache_fill will hand the packet back
     uint8_t fetch;           // sectors to ask the next level for
+    uint16_t mshr;           // to give cache_fill with them
     uint8_t evicted_sectors; // dirty ones, to write back
     uint64_t evicted_address;
 };
@@ -58,5 +59,9 @@ struct cache_result cache_write(struct cache *cache, const struct cache_access *
 
 // Hands back, in order, the packets that now have all their data.
 typedef void cache_wake_function(void *context, const struct packet *waiter);
-void cache_fill(struct cache *cache, uint64_t address, uint8_t sectors, cache_wake_function *wake,
+void cache_fill(struct cache *cache, unsigned mshr, uint8_t sectors, cache_wake_function *wake,
                 void *context);
+
+// These change nothing. They start the host fetching what an access or a fill will soon need.
+void cache_expect_access(const struct cache *cache, uint64_t address);
+void cache_expect_fill(const struct cache *cache, unsigned mshr);

@@ -18,8 +18,9 @@ struct packet {
     // Who caused it.
     uint32_t kernel, block, op;
     uint16_t sm, warp;
-    uint16_t slice, load; // `load` is the SM's number for the instruction that waits
-    uint8_t sectors;      // bits
+    uint16_t slice;
+    uint16_t tag; // what waits for the reply: a load of the SM, or an MSHR of the cache that asks
+    uint8_t sectors; // bits
     uint8_t kind : 2, route : 2, client : 3;
     bool bypass_l1 : 1;
     bool ends_instruction;

@@ -82,7 +82,7 @@ static bool accept(struct moment *at, const struct packet *packet) {
     if (result.refused) return false;
     if (result.fetch) {
         struct packet fetch = *packet;
-        fetch.address = access.address;
+        fetch.tag = result.mshr;
         fetch.sectors = result.fetch;
         send_to_dram(at, &fetch, access.address, result.fetch, false);
     }
@@ -135,13 +135,32 @@ static void take_dram_data(struct partition *partition, uint64_t cycle) {
         struct moment at = {partition, &partition->slices[packet->slice / partition->map.channels],
                             cycle};
         if (cache_is_on(&at.slice->cache))
-            cache_fill(&at.slice->cache, packet->address, packet->sectors, reply, &at);
+            cache_fill(&at.slice->cache, packet->tag, packet->sectors, reply, &at);
         else
             reply(&at, packet);
     }
 }
 
+// Starts the host fetching what this window will need. Misses in a row overlap; later they would
+// not.
+static void expect(const struct partition *partition, uint64_t end) {
+    const struct packet_queue *fills = &partition->dram.finished;
+    if (!cache_is_on(&partition->slices[0].cache)) return;
+    for (uint32_t i = fills->head; i < fills->end && fills->items[i].cycle < end; i++)
+        cache_expect_fill(&partition->slices[fills->items[i].slice / partition->map.channels].cache,
+                          fills->items[i].tag);
+    for (const struct slice *slice = partition->slices;
+         slice < partition->slices + partition->slice_count; slice++) {
+        const struct packet_queue *requests = &slice->port.incoming;
+        uint32_t last = min_u64(requests->end, requests->head + (end - partition->wake));
+        for (uint32_t i = requests->head; i < last && requests->items[i].cycle < end; i++)
+            cache_expect_access(&slice->cache,
+                                address_in_slice(&partition->map, requests->items[i].address));
+    }
+}
+
 void partition_advance(struct partition *partition, uint64_t end) {
+    expect(partition, end);
     struct dram *dram = &partition->dram;
     for (uint64_t cycle; (cycle = partition->wake) < end;) {
         uint64_t next = NEVER, turn = dram->sequence;

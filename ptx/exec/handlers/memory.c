@@ -136,12 +136,13 @@ INLINE void note_access(struct warp *warp, const struct op *op, enum access_kind
 INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes,
                           enum access_kind kind) {
     struct sm_state *sm = warp->sm;
-    struct memory_access *access = &sm->step->shared;
+    struct memory_access shared, *access = &shared;
     if (UNLIKELY(find_offsets(access, warp, op, lanes, kind) ||
                  access->highest + op->bytes > sm->shared_bytes))
         return check_lanes(warp, op, access, "shared", sm->shared_bytes);
     sm->counts.shared_thread_insts += count_bits(lanes);
     perform(warp, op, access, kind, warp->shared, true);
+    if (sm->step->note_shared) sm->step->note_shared(sm->step, op->machine_ops, access);
     return true;
 }
 
