@@ -108,9 +108,12 @@ static struct label kernel_label(const char *mangled) {
         drop_parameters(demangled);
         name = demangled + (strncmp(demangled, "void ", 5) == 0 ? 5 : 0);
     }
+    // A long name loses its middle: instances of a template differ at the end.
+    enum { TAIL = MAX_NAME_COLUMNS / 2, HEAD = MAX_NAME_COLUMNS - TAIL - 3 };
     struct label label;
     if (snprintf(label.text, sizeof label.text, "%s", name) > MAX_NAME_COLUMNS)
-        memset(label.text + MAX_NAME_COLUMNS - 3, '.', 3);
+        snprintf(label.text + HEAD, sizeof label.text - HEAD, "...%.*s", TAIL,
+                 name + strlen(name) - TAIL);
     free(demangled);
     return label;
 }

@@ -208,6 +208,10 @@ START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
     struct summary *summary = summary_new(&run);
     ck_assert(summary_add_launch(summary, &record) && summary_add_launch(summary, &record));
     summary_print(summary, out);
+    record.kernel_name = "a_kernel_whose_name_is_far_too_long_for_the_table";
+    ck_assert(summary_add_launch(summary, &record));
+    summary_print(summary, out);
+    assert_printed("\n  a_kernel_whose_na...o_long_for_the_table ");
     summary_free(summary);
     assert_printed("warpsim: V100 (from a test), 80 SMs at 1000 MHz");
     assert_printed(
