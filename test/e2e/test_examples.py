@@ -90,8 +90,9 @@ def test_counters_do_not_depend_on_the_run_or_on_threads(sim, cuda, name):
         assert other.launches == first.launches
 
 
+# Not bfs: its blocks race by design, and in this mode their races are the host's.
 @pytest.mark.threads
-@pytest.mark.parametrize("name", ["bfs", "histogram", "reduce"])
+@pytest.mark.parametrize("name", ["histogram", "reduce", "stencil"])
 def test_functional_mode_on_several_threads(sim, cuda, name):
     passing(sim.run(cuda.build(name), functional=True, threads=3))
 
