@@ -4,6 +4,9 @@
 
 #include "ptx/exec/warp.h"
 
+// A GPU hands out shared memory in pieces of this size, and faults only beyond the last.
+enum { SHARED_GRANULE_BYTES = 256 };
+
 static void unmap(struct ptx_mapping *mapping) {
     if (mapping->start) munmap(mapping->start, mapping->bytes);
     *mapping = (struct ptx_mapping){0};
@@ -103,11 +106,12 @@ static bool set_up(struct ptx_grid *grid) {
     source_init(grid);
     grid->sms = aligned_alloc(HOST_LINE_BYTES, launch->gpu->sm_count * sizeof *grid->sms);
     for (unsigned i = 0; grid->sms && i < launch->gpu->sm_count; i++)
-        grid->sms[i] = (struct sm_state){.grid = grid,
-                                         .number = i,
-                                         .cycle = launch->first_cycle,
-                                         .shared_bytes = block_shared_bytes(launch),
-                                         .pending_lowest = UINT64_MAX};
+        grid->sms[i] = (struct sm_state){
+            .grid = grid,
+            .number = i,
+            .cycle = launch->first_cycle,
+            .shared_bytes = round_up(block_shared_bytes(launch), SHARED_GRANULE_BYTES),
+            .pending_lowest = UINT64_MAX};
     grid->constants =
         aligned_alloc(HOST_LINE_BYTES, (size_t)launch->kernel->constant_count * WORD_BYTES);
     grid->thread_indices =

@@ -1,0 +1,121 @@
+// Two SMs and two slices, with nothing behind their ports. A crossing takes 50 cycles.
+#include <stdio.h>
+
+#include "test/unit/timing_support.h"
+#include "timing/memory/address_map.h"
+#include "timing/memory/crossbar.h"
+
+enum { WINDOW = 50 };
+
+static struct crossbar crossbar;
+static struct port sms[2], slices[2];
+static uint64_t sm_wakes[2], slice_wakes[2];
+
+static void connect_ports(const char *appended) {
+    char text[256];
+    snprintf(text, sizeof text, "-gpgpu_n_clusters 2 -gpgpu_n_mem 2 -icnt_flit_size 40 %s",
+             appended);
+    const struct gpu_config *gpu = small_gpu(text);
+    ck_assert(crossbar_init(&crossbar, gpu, test_store()));
+    crossbar.sm_count = 2;
+    for (int i = 0; i < 2; i++) {
+        sm_wakes[i] = slice_wakes[i] = NEVER;
+        port_init(crossbar.sms[i] = &sms[i], gpu, true, &sm_wakes[i], test_store());
+        port_init(crossbar.slices[i] = &slices[i], gpu, false, &slice_wakes[i], test_store());
+    }
+}
+
+static void request(unsigned sm, unsigned slice, enum packet_kind kind, uint64_t cycle) {
+    port_send(&sms[sm], &(struct packet){.sm = sm, .slice = slice, .kind = kind, .sectors = 0xf},
+              true, cycle);
+}
+
+static void expect_arrival(struct port *port, unsigned sm, uint64_t cycle) {
+    ck_assert_uint_eq(port_next_arrival(port), cycle);
+    ck_assert_uint_eq(port_first(port)->sm, sm);
+    port_take(port);
+}
+
+// A read is one flit, and a line with its header four.
+START_TEST(a_packet_takes_the_crossing_and_its_flits) {
+    connect_ports("");
+    request(0, 0, PACKET_READ, 10);
+    request(1, 1, PACKET_WRITE, 10);
+    port_send(&slices[0], &(struct packet){.sm = 1, .kind = PACKET_READ, .sectors = 0x3}, false,
+              20);
+    ck_assert_uint_eq(crossbar_exchange(&crossbar, 0, WINDOW), NEVER);
+    ck_assert_uint_eq(slice_wakes[0], 61);
+    expect_arrival(&slices[0], 0, 61);
+    expect_arrival(&slices[1], 1, 64);
+    expect_arrival(&sms[1], 1, 72);
+}
+END_TEST
+
+START_TEST(a_sender_sends_one_flit_at_a_time) {
+    connect_ports("");
+    request(0, 0, PACKET_WRITE, 48);
+    request(0, 1, PACKET_READ, 48);
+    ck_assert_uint_eq(crossbar_exchange(&crossbar, 0, WINDOW), 52);
+    ck_assert_uint_eq(port_next_arrival(&slices[1]), NEVER);
+    crossbar_exchange(&crossbar, 52, 52 + WINDOW);
+    expect_arrival(&slices[1], 0, 103);
+}
+END_TEST
+
+START_TEST(a_receiver_takes_packets_by_cycle_and_then_by_port) {
+    connect_ports("");
+    request(1, 0, PACKET_WRITE, 5);
+    request(1, 0, PACKET_WRITE, 10);
+    request(0, 0, PACKET_WRITE, 10);
+    crossbar_exchange(&crossbar, 0, WINDOW);
+    expect_arrival(&slices[0], 1, 59);
+    expect_arrival(&slices[0], 0, 64);
+    expect_arrival(&slices[0], 1, 68);
+}
+END_TEST
+
+START_TEST(flits_follow_the_crossbars_clock) {
+    connect_ports("-icnt_clock 250");
+    request(0, 0, PACKET_WRITE, 0);
+    crossbar_exchange(&crossbar, 0, WINDOW);
+    expect_arrival(&slices[0], 0, 66);
+}
+END_TEST
+
+// `_i` says whether the receiver takes what arrives.
+START_TEST(credits_stop_a_sender_only_when_the_receiver_does) {
+    connect_ports("-icnt_in_buffer_limit 4");
+    unsigned sent = 0;
+    for (uint64_t cycle = 0; cycle < 1000; cycle++) {
+        if (port_has_credit(&sms[0])) request(0, 0, PACKET_READ, cycle), sent++;
+        if (_i && port_next_arrival(&slices[0]) <= cycle) port_take(&slices[0]);
+        if (cycle % WINDOW == WINDOW - 1)
+            crossbar_exchange(&crossbar, cycle + 1 - WINDOW, cycle + 1);
+    }
+    ck_assert_uint_eq(sent, _i ? 1000 : 4 + 2 * WINDOW + 1);
+}
+END_TEST
+
+START_TEST(hashing_balances_a_stream_and_spreads_a_stride) {
+    enum { SLICES = 12, ROUNDS = 1000 };
+    unsigned of_stream[SLICES] = {0}, of_stride[SLICES] = {0};
+    for (uint64_t i = 0; i < (uint64_t)SLICES * ROUNDS; i++) {
+        of_stream[deal(i, SLICES, true)]++;
+        of_stride[deal(i * SLICES * 64, SLICES, true)]++;
+        if (deal(i * SLICES, SLICES, false)) ck_abort();
+    }
+    for (int i = 0; i < SLICES; i++) {
+        ck_assert_uint_eq(of_stream[i], ROUNDS);
+        ck_assert_uint_gt(of_stride[i], ROUNDS * 85 / 100);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_packet_takes_the_crossing_and_its_flits);
+    tcase_add_test(tests, a_sender_sends_one_flit_at_a_time);
+    tcase_add_test(tests, a_receiver_takes_packets_by_cycle_and_then_by_port);
+    tcase_add_test(tests, flits_follow_the_crossbars_clock);
+    tcase_add_loop_test(tests, credits_stop_a_sender_only_when_the_receiver_does, 0, 2);
+    tcase_add_test(tests, hashing_balances_a_stream_and_spreads_a_stride);
+}

@@ -1,0 +1,150 @@
+// Small kernels in PTX, lowered and run on a device of their own.
+#include <stdio.h>
+
+#include "device/device.h"
+#include "test/unit/config_support.h"
+
+// Lines of `body` count from 5. Each thread then stores %r0, which starts as its number.
+static const char FRAME[] =
+    ".version 8.0\n.target sm_70\n.address_size 64\n"
+    ".entry k(.param .u64 out) { .reg .b32 %%r<9>; .reg .b64 %%rd<5>; .reg .pred %%p<3>; mov.u32 "
+    "%%r0, %%tid.x;\n"
+    "%s\n"
+    "ld.param.u64 %%rd3, [out]; mov.u32 %%r8, %%tid.x; mad.wide.u32 %%rd4, %%r8, 4, %%rd3;"
+    "st.global.u32 [%%rd4], %%r0; ret; }\n"
+    ".entry unused() { wgmma.fence.sync.aligned; }\n";
+
+enum { FRAME_INSTS = 6, FRAME_MACHINE_OPS = 5 };
+
+static struct counters counters;
+static uint32_t results[WARP_LANES];
+static struct error error;
+
+static void keep_counters(void *context, const struct launch_record *record) {
+    (void)context;
+    counters = record->counters;
+}
+
+static bool run(const char *body) {
+    char ptx[2048];
+    snprintf(ptx, sizeof ptx, FRAME, body);
+    struct device *device = device_new(load_gpu("GTX480", ""), 1,
+                                       (struct launch_listener){.ended = keep_counters}, &error);
+    struct module *module = device_load_module(device, ptx, strlen(ptx), "k.ptx", &error);
+    ck_assert_msg(module != NULL, "%s", error_message(&error));
+    void *out = memory_allocate(device_memory(device), sizeof results, MEMORY_DEVICE, &error);
+    struct launch_request request = {module_kernel(module, "k", 0, &error),
+                                     {1, 1, 1},
+                                     {WARP_LANES, 1, 1},
+                                     0,
+                                     (void *[]){&out},
+                                     0};
+    uint64_t cycles;
+    bool ran =
+        request.kernel && device_launch(device, &request, &cycles, &error) == LAUNCH_COMPLETED;
+    memcpy(results, out, sizeof results);
+    device_free(device);
+    return ran;
+}
+
+static const struct {
+    const char *name, *body;
+    uint32_t of_lane_0, of_lane_31;
+} RESULTS[] = {
+    {"a copy keeps the value from the lap before",
+     "mov.u32 %r2, 0; L: add.u32 %r1, %r2, 100; setp.eq.u32 %p0, %r2, 3; @%p0 bra E;"
+     "mov.u32 %r3, %r1; add.u32 %r2, %r2, 1; bra L; E: mov.u32 %r0, %r3;",
+     102, 102},
+    {"a guarded write keeps the other lanes' values",
+     "mov.u32 %r1, 7; add.u32 %r2, %r0, 1; setp.eq.u32 %p0, %r0, 0; @%p0 mov.u32 %r1, %r2; mov.u32 "
+     "%r0, %r1;",
+     1, 7},
+    {"an inner scope shadows a numbered register",
+     "mov.u32 %r1, 5; { .reg .b32 %r1; mov.u32 %r1, 9; add.u32 %r0, %r0, %r1; } add.u32 %r0, %r0, "
+     "%r1;",
+     14, 45},
+    {"labels belong to their scope", "{ bra A; trap; A: } { bra A; trap; A: }", 0, 31},
+    {"lanes meet again after a loop that they leave one by one",
+     "mov.u32 %r1, 0; L: add.u32 %r1, %r1, 1; setp.le.u32 %p0, %r1, %r0; @%p0 bra L; "
+     "activemask.b32 %r0;",
+     UINT32_MAX, UINT32_MAX},
+    {"and after a block that is laid out last",
+     "setp.eq.u32 %p0, %r0, 0; @%p0 bra COLD; JOIN: activemask.b32 %r0; bra END; COLD: bra JOIN; "
+     "END:",
+     UINT32_MAX, UINT32_MAX},
+    {"and at the top of a loop with two ways back",
+     "mov.u32 %r1, 0; mov.u32 %r3, -1; L: activemask.b32 %r2; and.b32 %r3, %r3, %r2; add.u32 %r1, "
+     "%r1, 1;"
+     "setp.eq.u32 %p0, %r1, 4; @%p0 bra E; setp.lt.u32 %p1, %r0, 9; @%p1 bra L; bra L; E: mov.u32 "
+     "%r0, %r3;",
+     UINT32_MAX, UINT32_MAX},
+    {"a loop with two ways in",
+     "setp.eq.u32 %p0, %r0, 0; @%p0 bra B; A: add.u32 %r0, %r0, 10; B: add.u32 %r0, %r0, 1; "
+     "setp.lt.u32 %p1, %r0, 50; @%p1 bra A;",
+     56, 53},
+    {"a load sees its own store before the commit",
+     "ld.param.u64 %rd0, [out]; st.global.u32 [%rd0+256], 0x11223344; st.global.u8 [%rd0+257], "
+     "0x55; ld.global.u32 %r0, [%rd0+256];",
+     0x11225544, 0x11225544},
+    {"and its own reduction",
+     "ld.param.u64 %rd0, [out]; st.global.u32 [%rd0+256], 1; red.global.add.u32 [%rd0+256], 2; "
+     "ld.global.u32 %r1, [%rd0+256]; add.u32 %r0, %r1, 1;",
+     66, 66},
+};
+
+START_TEST(kernels_compute_what_the_manual_says) {
+    ck_assert_msg(run(RESULTS[_i].body), "%s: %s", RESULTS[_i].name, error_message(&error));
+    ck_assert_msg(results[0] == RESULTS[_i].of_lane_0 && results[31] == RESULTS[_i].of_lane_31,
+                  "%s: %#x, %#x", RESULTS[_i].name, results[0], results[31]);
+}
+END_TEST
+
+START_TEST(folded_instructions_count_as_ptx_but_are_not_issued) {
+    ck_assert(run("ld.param.u64 %rd0, [out]; cvta.to.global.u64 %rd1, %rd0; cvt.u32.u64 %r1, %rd1; "
+                  "mov.u32 %r2, %ntid.x;"
+                  "add.u32 %r3, %r1, %r2; setp.lt.u32 %p0, %r0, 4; @%p0 add.u32 %r0, %r3, 1;"));
+    ck_assert_uint_eq(counters.ptx_warp_insts, FRAME_INSTS + 7);
+    ck_assert_uint_eq(counters.ptx_thread_insts, (FRAME_INSTS + 6) * WARP_LANES + 4);
+    ck_assert_uint_eq(counters.machine_ops, FRAME_MACHINE_OPS + 3);
+}
+END_TEST
+
+static const struct {
+    const char *body;
+    enum error_kind kind;
+    const char *message;
+} REFUSALS[] = {
+    {"add.u32 %r0, %r0, %r9;", ERROR_BAD_PTX, "k.ptx:5:19: %r9 is not declared"},
+    {"add.u32 %r0, %r0;", ERROR_BAD_PTX, "k.ptx:5:1: add needs more operands"},
+    {"add.u32 %r0, %r0, 1, 2;", ERROR_BAD_PTX, "k.ptx:5:22: one operand too many"},
+    {"add.u64 %rd0, %r0, 1;", ERROR_BAD_PTX, "%r0 is .b32, where 64 bits are needed"},
+    {"@%r0 ret;", ERROR_BAD_PTX, "%r0 is .b32"},
+    {"add.u32 %r0, %r0, 1.5;", ERROR_BAD_PTX, "does not suit"},
+    {"bra NOWHERE;", ERROR_BAD_PTX, "k.ptx:5:5: this is not a label"},
+    {"A: A:", ERROR_BAD_PTX, "A is declared twice"},
+    {"ld.param.u64 %rd0, [out+8];", ERROR_BAD_PTX, "outside out"},
+    {"st.param.u64 [out], 0;", ERROR_BAD_PTX, "read-only"},
+    {"ld.global.v2.u32 {%r0}, [%rd0];", ERROR_BAD_PTX, "expected a vector of 2"},
+    {"add.rz.u32 %r0, %r0, 1;", ERROR_UNSUPPORTED,
+     "k.ptx:5:1: the instruction add.rz.u32 is not supported"},
+    {"cp.async.commit_group;", ERROR_UNSUPPORTED, "cp.async.commit_group is not supported"},
+    {"mov.u32 %r0, %clusterid.x;", ERROR_UNSUPPORTED, "%clusterid is not supported"},
+    {".reg .b32 many<2000000000>;", ERROR_UNSUPPORTED, "at most"},
+    {".local .b8 large[600000];", ERROR_LAUNCH_RESOURCES, "large does not fit"},
+};
+
+START_TEST(what_cannot_be_lowered_is_named_and_pointed_at) {
+    ck_assert(!run(REFUSALS[_i].body));
+    ck_assert_int_eq(error.kind, REFUSALS[_i].kind);
+    assert_contains(error_message(&error), REFUSALS[_i].message);
+    assert_contains(error_message(&error), "^");
+    error_clear(&error);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, kernels_compute_what_the_manual_says, 0, COUNT_OF(RESULTS));
+    tcase_add_test(tests, folded_instructions_count_as_ptx_but_are_not_issued);
+    tcase_add_loop_test(tests, what_cannot_be_lowered_is_named_and_pointed_at, 0,
+                        COUNT_OF(REFUSALS));
+}
