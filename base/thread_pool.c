@@ -16,16 +16,16 @@
 #include "base/util.h"
 
 // Some tens of microseconds: longer than the serial part of a window, far less than a time slice.
-enum { SPINS_BEFORE_SLEEP = 4000, CACHE_LINE_BYTES = 64 };
+enum { SPINS_BEFORE_SLEEP = 4000 };
 
 // A number that threads wait on.
 struct beacon {
-    _Alignas(CACHE_LINE_BYTES) atomic_uint value;
+    _Alignas(HOST_LINE_BYTES) atomic_uint value;
     atomic_uint sleepers;
 };
 
 struct worker {
-    _Alignas(CACHE_LINE_BYTES) atomic_uint claimed_round; // of the share with this number
+    _Alignas(HOST_LINE_BYTES) atomic_uint claimed_round; // of the share with this number
     struct thread_pool *pool;
     pthread_t thread;
     bool running;
@@ -115,7 +115,7 @@ unsigned thread_pool_usable_cpus(void) {
 
 struct thread_pool *thread_pool_new(unsigned threads) {
     size_t bytes = sizeof(struct thread_pool) + threads * sizeof(struct worker);
-    struct thread_pool *pool = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    struct thread_pool *pool = aligned_alloc(HOST_LINE_BYTES, bytes);
     if (!pool) return NULL;
     memset(pool, 0, bytes);
     pool->size = threads;

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { HOST_LINE_BYTES = 64 }; // of the host's cache
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -26,4 +28,10 @@ static inline unsigned highest_bit(uint64_t mask) { return 63 - (unsigned)__buil
 // The lowest `count` bits, for a count from 0 to 64.
 static inline uint64_t low_bits(unsigned count) {
     return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+// Starts the host fetching memory that will soon be used.
+static inline void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += HOST_LINE_BYTES)
+        __builtin_prefetch((const char *)start + at);
 }

@@ -46,7 +46,7 @@ struct ptx_workspace {
     struct ptx_mapping {
         char *start;
         size_t bytes;
-    } states, data, local;
+    } states, overflows, data, local;
 };
 
 void ptx_workspace_free(struct ptx_workspace *workspace);

@@ -10,7 +10,7 @@
 
 // The gap after each allocation spreads like parts of different SMs over the host's cache sets,
 // and lets AddressSanitizer see an overrun.
-enum { LINE_BYTES = 64, GAP_BYTES = LINE_BYTES };
+enum { GAP_BYTES = HOST_LINE_BYTES };
 
 bool store_init(struct store *store) {
     char *start = mmap(NULL, STORE_BYTES, PROT_READ | PROT_WRITE,
@@ -28,7 +28,7 @@ void store_free(struct store *store) {
 }
 
 void *store_alloc(struct store *store, size_t count, size_t item_bytes) {
-    size_t bytes = count * item_bytes, taken = round_up(bytes, LINE_BYTES) + GAP_BYTES;
+    size_t bytes = count * item_bytes, taken = round_up(bytes, HOST_LINE_BYTES) + GAP_BYTES;
     size_t offset = atomic_fetch_add(&store->used_bytes, taken);
     if (offset + taken > STORE_BYTES) {
         atomic_store(&store->exhausted, true);

@@ -13,10 +13,13 @@ void warp_park(struct warp *warp, struct lane_group group) {
             other->state = group.state;
             return;
         }
+    if (warp->group_count == FEW_GROUPS && warp->groups == warp->few_groups)
+        warp->groups = memcpy(warp->overflow->groups, warp->few_groups, sizeof warp->few_groups);
     warp->groups[warp->group_count++] = group;
 }
 
 void warp_park_others(struct warp *warp, const struct op *op, uint32_t lanes) {
+    if (lanes == warp->active) return;
     warp_park(warp, (struct lane_group){op + 1, warp->frame, .lanes = warp->active & ~lanes,
                                         .rank = op->rank});
 }
@@ -59,17 +62,17 @@ static uint32_t lanes_in_state(const struct warp *warp, enum group_state state) 
 static uint32_t complete_exchanges(const struct warp *warp) {
     uint32_t waiting = lanes_in_state(warp, GROUP_AT_EXCHANGE), complete = 0;
     EACH_BIT (lane, waiting) {
-        uint32_t members = warp->exchange_members[lane] & warp->live, missing = members & ~waiting;
+        uint32_t members = warp->overflow->members[lane] & warp->live, missing = members & ~waiting;
         EACH_BIT (other, members & waiting)
-            missing |= (warp->exchange_members[other] & warp->live) ^ members;
+            missing |= (warp->overflow->members[other] & warp->live) ^ members;
         if (!missing) complete |= 1U << lane;
     }
     return complete;
 }
 
 static bool finish_exchanges(struct warp *warp) {
-    struct exchange exchange = {warp->exchange_low, warp->exchange_high, warp->exchange_members,
-                                warp->exchange_predicate, complete_exchanges(warp)};
+    struct exchange exchange = {warp->overflow->low, warp->overflow->high, warp->overflow->members,
+                                warp->overflow->predicate, complete_exchanges(warp)};
     if (!exchange.lanes) return false;
     struct lane_group before[WARP_LANES];
     uint32_t count = warp->group_count;
@@ -123,11 +126,12 @@ bool warp_exchange(struct warp *warp, const struct op *op, const struct exchange
         return true;
     }
     EACH_BIT (lane, lanes) {
-        warp->exchange_low[lane] = exchange->low[lane];
-        warp->exchange_high[lane] = exchange->high[lane];
-        warp->exchange_members[lane] = exchange->members[lane];
+        warp->overflow->low[lane] = exchange->low[lane];
+        warp->overflow->high[lane] = exchange->high[lane];
+        warp->overflow->members[lane] = exchange->members[lane];
     }
-    warp->exchange_predicate = (warp->exchange_predicate & ~lanes) | (exchange->predicate & lanes);
+    warp->overflow->predicate =
+        (warp->overflow->predicate & ~lanes) | (exchange->predicate & lanes);
     warp_park_others(warp, op, lanes);
     warp_park(warp,
               (struct lane_group){op, warp->frame, finish, lanes, op->rank, GROUP_AT_EXCHANGE, 0});

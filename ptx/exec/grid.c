@@ -14,6 +14,7 @@ static void unmap(struct ptx_mapping *mapping) {
 
 void ptx_workspace_free(struct ptx_workspace *workspace) {
     unmap(&workspace->states);
+    unmap(&workspace->overflows);
     unmap(&workspace->data);
     unmap(&workspace->local);
 }
@@ -52,6 +53,8 @@ static bool reserve_workspace(struct ptx_grid *grid) {
     grid->shared_area_bytes = round_up(grid->sms[0].shared_bytes + WORD_BYTES, HOST_LINE_BYTES);
     grid->block_data_bytes = grid->shared_area_bytes + warps * launch->kernel->register_bytes;
     return reserve(&launch->workspace->states, slots * grid->block_state_bytes, true) &&
+           reserve(&launch->workspace->overflows, slots * warps * sizeof(struct warp_overflow),
+                   false) &&
            reserve(&launch->workspace->data, slots * grid->block_data_bytes, true) &&
            reserve(&launch->workspace->local, slots * warps * warp_local_bytes(grid), false);
 }
@@ -169,8 +172,11 @@ struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot
     *block = (struct block){index_within(launch->grid, number), .live_warps = warps, .slot = slot};
     for (uint32_t i = 0; i < warps; i++) {
         struct warp *warp = &block->warps[i];
-        size_t local_offset = (slot_number(grid, sm, slot) * warps + i) * warp_local_bytes(grid);
-        memset(warp, 0, offsetof(struct warp, groups));
+        size_t warp_number = slot_number(grid, sm, slot) * warps + i;
+        size_t local_offset = warp_number * warp_local_bytes(grid);
+        memset(warp, 0, offsetof(struct warp, few_groups));
+        warp->groups = warp->few_groups;
+        warp->overflow = (struct warp_overflow *)launch->workspace->overflows.start + warp_number;
         warp->bases[0] =
             shared + grid->shared_area_bytes + (size_t)i * launch->kernel->register_bytes;
         warp->bases[PLACE_CONSTANT] = (char *)grid->constants - PLACE_CONSTANT;

@@ -24,6 +24,7 @@ static void expect(void *handle) {
                        1); // predicates
     __builtin_prefetch(&warp->frame);
     __builtin_prefetch(&warp->groups);
+    __builtin_prefetch(&warp->few_groups[1]);
 }
 
 static void step(void *handle, uint64_t cycle, struct warp_step *result) {

@@ -60,7 +60,8 @@ static void describe_group(const struct warp *warp, const struct lane_group *gro
             error_append(error, "waits at barrier %u for the rest of its warp", group->barrier);
     } else if (group->state == GROUP_AT_EXCHANGE) {
         error_append(error, "waits for lanes 0x%08x",
-                     warp->exchange_members[lowest_bit(group->lanes)] & warp->live & ~group->lanes);
+                     warp->overflow->members[lowest_bit(group->lanes)] & warp->live &
+                         ~group->lanes);
     } else {
         error_append(error, "spins, waiting for a change in memory that no running thread makes");
     }

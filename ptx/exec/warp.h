@@ -7,7 +7,7 @@
 
 #define ALL_LANES UINT32_MAX
 
-enum { BARRIERS_PER_BLOCK = 16, HOST_LINE_BYTES = 64 };
+enum { BARRIERS_PER_BLOCK = 16, FEW_GROUPS = 3 };
 
 // What a call keeps for its return. Lanes are in the same call exactly when they share one.
 struct call_frame {
@@ -38,6 +38,12 @@ struct lane_group {
     uint32_t barrier; // with GROUP_AT_BARRIER
 };
 
+// What few warps ever use. It lies apart, in pages that otherwise stay untouched.
+struct warp_overflow {
+    struct lane_group groups[WARP_LANES];
+    uint32_t low[WARP_LANES], high[WARP_LANES], members[WARP_LANES], predicate; // of an exchange
+};
+
 struct warp {
     // A place's lowest bit picks one of these. The second is one byte low, to cancel that bit.
     _Alignas(HOST_LINE_BYTES) char *bases[2];
@@ -63,9 +69,9 @@ struct warp {
     uint32_t polled_laps, idle_laps;
     uint64_t register_hash, idle_epoch, released_epoch;
 
-    struct lane_group groups[WARP_LANES];
-    uint32_t exchange_low[WARP_LANES], exchange_high[WARP_LANES], exchange_members[WARP_LANES];
-    uint32_t exchange_predicate;
+    struct warp_overflow *overflow;
+    struct lane_group *groups; // `few_groups`, until there are more
+    struct lane_group few_groups[FEW_GROUPS];
 };
 
 struct barrier {

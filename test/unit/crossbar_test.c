@@ -27,7 +27,7 @@ static void connect_ports(const char *appended) {
 
 static void request(unsigned sm, unsigned slice, enum packet_kind kind, uint64_t cycle) {
     port_send(&sms[sm], &(struct packet){.sm = sm, .slice = slice, .kind = kind, .sectors = 0xf},
-              true, cycle);
+              kind == PACKET_READ ? 0 : 4, cycle);
 }
 
 static void expect_arrival(struct port *port, unsigned sm, uint64_t cycle) {
@@ -41,8 +41,7 @@ START_TEST(a_packet_takes_the_crossing_and_its_flits) {
     connect_ports("");
     request(0, 0, PACKET_READ, 10);
     request(1, 1, PACKET_WRITE, 10);
-    port_send(&slices[0], &(struct packet){.sm = 1, .kind = PACKET_READ, .sectors = 0x3}, false,
-              20);
+    port_send(&slices[0], &(struct packet){.sm = 1, .kind = PACKET_READ, .sectors = 0x3}, 2, 20);
     ck_assert_uint_eq(crossbar_exchange(&crossbar, 0, WINDOW), NEVER);
     ck_assert_uint_eq(slice_wakes[0], 61);
     expect_arrival(&slices[0], 0, 61);

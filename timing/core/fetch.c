@@ -1,23 +1,23 @@
 // The instruction cache. A warp looks in it each time that it moves to another line.
 #include "timing/core/sm.h"
 
+static uint64_t address_of(const struct sm *sm, uint32_t line) {
+    return CODE_MEMORY_BASE + sm->source->code_offset +
+           ((uint64_t)line << sm->instruction_cache.line_shift);
+}
+
 static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, uint32_t line,
                                    bool is_prefetch, uint64_t cycle) {
     struct cache *cache = &sm->instruction_cache;
     uint64_t uncounted[OUTCOME_COUNT] = {0};
     struct packet packet = sm_packet_from(sm, warp, warp->op);
-    packet.address =
-        CODE_MEMORY_BASE + sm->source->code_offset + ((uint64_t)line << cache->line_shift);
+    packet.address = address_of(sm, line);
+    packet.client = CLIENT_instruction_read;
     struct cache_access access = {packet.address, cache->all_sectors, true,
                                   is_prefetch ? uncounted
                                               : sm->counters.l1[CLIENT_instruction_read]};
     struct cache_result result = cache_read(cache, &access, is_prefetch ? NULL : &packet, false);
-    if (!result.fetch) return result;
-    packet.sectors = result.fetch;
-    packet.client = CLIENT_instruction_read;
-    packet.route = ROUTE_TO_CACHE;
-    packet.tag = result.mshr;
-    sm_send(sm, &packet, cycle);
+    if (result.fetch) sm_send_fetch(sm, &packet, &result, cycle);
     return result;
 }
 
@@ -31,7 +31,13 @@ static void prefetch(struct sm *sm, const struct sm_warp *warp, uint32_t line, u
 }
 
 bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
-    struct cache_result result = look_up(sm, warp, line, false, cycle);
+    struct cache *cache = &sm->instruction_cache;
+    struct cache_result result = {0};
+    if (cache_hits_whole_line(cache, address_of(sm, line), &sm->fetch_hints[line % FETCH_HINTS]))
+        sm->counters.l1[CLIENT_instruction_read][OUTCOME_hit] +=
+            cache->config.sectored ? count_bits(cache->all_sectors) : 1;
+    else
+        result = look_up(sm, warp, line, false, cycle);
     if (result.refused) {
         sm->counters.l1[CLIENT_instruction_read][OUTCOME_refusal]++;
         sm->schedulers[warp->scheduler].fetch_waiters |= UINT64_C(1) << warp->number;

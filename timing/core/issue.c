@@ -5,14 +5,24 @@
 // that they are waiting for.
 enum { ISSUES_PER_FAIR_TURN = 1024 };
 
+// An SM that had fewer in its last window will use little of its state in this one.
+enum { LEAST_EVENTS_TO_PREFETCH = 8 };
+
 #define HOT static inline __attribute__((always_inline))
 
-// A wait that is longer than the wheel is looked at again on the way.
+// A wait that is longer than the wheel is looked at again on the way. `warps` may be none.
 HOT void put_on_wheel(struct scheduler *scheduler, uint64_t warps, uint64_t when, uint64_t cycle) {
-    when = min_u64(when, cycle + WHEEL_CYCLES - 1);
-    scheduler->wheel[when % WHEEL_CYCLES] |= warps;
-    scheduler->wheel_slots |= UINT64_C(1) << when % WHEEL_CYCLES;
-    scheduler->wake = min_u64(scheduler->wake, when);
+    unsigned slot = min_u64(when, cycle + WHEEL_CYCLES - 1) % WHEEL_CYCLES;
+    scheduler->wheel[slot] |= warps;
+    scheduler->wheel_slots |= (uint64_t)(warps != 0) << slot;
+}
+
+HOT void update_wake(struct sm *sm, const struct scheduler *scheduler, uint64_t cycle) {
+    uint64_t slots = scheduler->wheel_slots;
+    uint64_t ahead = slots >> cycle % WHEEL_CYCLES | slots << -cycle % WHEEL_CYCLES |
+                     (uint64_t)(scheduler->choice.ready != 0) << 1;
+    sm->scheduler_wakes[scheduler->number] =
+        (cycle + lowest_bit(ahead | UINT64_C(1) << 63)) | -(uint64_t)!ahead;
 }
 
 static void park(struct scheduler *scheduler, struct sm_warp *warp, enum stall stall) {
@@ -49,10 +59,10 @@ HOT bool prepare(struct sm *sm, struct scheduler *scheduler, struct sm_warp *war
     return false;
 }
 
-HOT void enlist(struct scheduler *scheduler, const struct sm_warp *warp, uint64_t earliest,
+HOT void enlist(struct scheduler *scheduler, struct sm_warp *warp, uint64_t earliest,
                 uint64_t cycle) {
     uint64_t bit = UINT64_C(1) << warp->number;
-    scheduler->wants[warp->op->unit] |= bit;
+    scheduler->wants[warp->unit = warp->op->unit] |= bit;
     put_on_wheel(scheduler, bit, max_u64(deadline_cycle(warp->ready), earliest), cycle);
 }
 
@@ -61,6 +71,9 @@ void issue_resume(struct sm *sm, struct sm_warp *warp, deadline not_before, uint
     if (!prepare(sm, scheduler, warp, not_before, cycle)) return;
     scheduler->choice.parked &= ~(UINT64_C(1) << warp->number);
     enlist(scheduler, warp, cycle, cycle);
+    uint64_t *wake = &sm->scheduler_wakes[warp->scheduler];
+    *wake = min_u64(*wake,
+                    min_u64(max_u64(deadline_cycle(warp->ready), cycle), cycle + WHEEL_CYCLES - 1));
     if (!warp->step_ops) sm->source->expect(warp->handle);
 }
 
@@ -68,8 +81,9 @@ void issue_reopen_queue(struct sm *sm, uint64_t cycle) {
     sm->memory_free = cycle;
     for (struct scheduler *scheduler = sm->schedulers;
          scheduler < sm->schedulers + sm->scheduler_count; scheduler++) {
-        if (scheduler->queue_waiters)
-            put_on_wheel(scheduler, scheduler->queue_waiters, cycle, cycle);
+        if (!scheduler->queue_waiters) continue;
+        put_on_wheel(scheduler, scheduler->queue_waiters, cycle, cycle);
+        sm->scheduler_wakes[scheduler->number] = cycle;
         scheduler->queue_waiters = 0;
     }
 }
@@ -81,7 +95,7 @@ HOT void wait_for_unit(struct scheduler *scheduler, unsigned unit, uint64_t free
     scheduler->choice.ready &= ~warps;
     if (UNLIKELY(free_cycle == NEVER))
         scheduler->queue_waiters |= warps;
-    else if (warps)
+    else
         put_on_wheel(scheduler, warps, free_cycle, cycle);
 }
 
@@ -110,7 +124,6 @@ HOT void count_slots(struct sm *sm, struct scheduler *scheduler, const struct sm
     stalls[deadline_stall(warp->ready)] += ready - scheduler->next_slot_cycle;
     stalls[STALL_register_bank] += for_banks;
     stalls[BUSY[warp->op->unit]] += cycle - ready - for_banks;
-    sm->counters.issued_slots++;
     scheduler->next_slot_cycle = cycle + 1;
 }
 
@@ -202,7 +215,10 @@ HOT enum outcome issue_op(struct sm *sm, struct scheduler *scheduler, struct sm_
                           uint64_t cycle, bool takes_slot) {
     const struct machine_op *op = warp->op;
     if (!warp->step_ops && !take_step(sm, scheduler, warp, cycle)) return NOT_ISSUED;
-    if (takes_slot) count_slots(sm, scheduler, warp, cycle);
+    if (takes_slot)
+        count_slots(sm, scheduler, warp, cycle);
+    else
+        sm->second_ops++;
     scheduler->bank_cycles = op->bank_cycles;
     sm->counters.ops_by_active_lanes[warp->active_lanes - 1]++;
 
@@ -243,7 +259,7 @@ HOT void try_to_issue(struct sm *sm, struct scheduler *scheduler, uint64_t cycle
         if (UNLIKELY(number == NO_WARP)) return;
         struct sm_warp *warp = &scheduler->warps[number];
         uint64_t bit = UINT64_C(1) << number;
-        unsigned unit = warp->op->unit;
+        unsigned unit = warp->unit;
         if (*scheduler->unit_free[unit] > cycle) {
             wait_for_unit(scheduler, unit, *scheduler->unit_free[unit], cycle);
             continue;
@@ -274,33 +290,30 @@ HOT void run_scheduler(struct sm *sm, struct scheduler *scheduler, uint64_t cycl
     scheduler->wheel[slot] = 0;
     scheduler->wheel_slots &= ~(UINT64_C(1) << slot);
     try_to_issue(sm, scheduler, cycle);
-    uint64_t slots = scheduler->wheel_slots;
-    uint64_t ahead =
-        (slots >> slot | slots << (-slot % WHEEL_CYCLES)) | (scheduler->choice.ready ? 2 : 0);
-    scheduler->wake = ahead ? cycle + lowest_bit(ahead) : NEVER;
+    update_wake(sm, scheduler, cycle);
 }
 
 static uint64_t next_block_cycle(const struct sm *sm) {
     return sm->arrival_count ? sm->arrivals[0].cycle : NEVER;
 }
 
-static void prefetch_bytes(const void *start, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)start + at);
-}
-
 // Since the last window the other SMs have pushed this one out of the host's cache. Fetching what
 // it will need in one burst lets the misses overlap.
 static void expect(struct sm *sm, uint64_t cycles) {
-    const struct sm_warp *end = sm->warps + (size_t)sm->scheduler_count * sm->warps_per_scheduler;
-    size_t scoreboard_bytes = min_u64(sm->source->register_count * sizeof(deadline), 512);
-    if (sm->events - sm->events_before >= 8)
-        for (const struct sm_warp *warp = sm->warps; warp < end; warp++) {
-            if (!warp->live) continue;
-            __builtin_prefetch(warp->shared_passes);
-            __builtin_prefetch(warp->handle);
-            prefetch_bytes(warp->registers, scoreboard_bytes);
-        }
+    bool was_busy = sm->events - sm->events_before >= LEAST_EVENTS_TO_PREFETCH;
+    size_t warps = (size_t)sm->scheduler_count * sm->warps_per_scheduler;
     sm->events_before = sm->events;
+    if (!was_busy) return;
+    prefetch_bytes(sm->schedulers, sm->scheduler_count * sizeof *sm->schedulers);
+    prefetch_bytes(sm->warps, warps * sizeof *sm->warps);
+    prefetch_bytes(sm, offsetof(struct sm, arrivals));
+    prefetch_bytes(sm->warp_rests, warps * sizeof *sm->warp_rests);
+    size_t scoreboard_bytes = min_u64(sm->source->register_count, 64) * sizeof(deadline);
+    for (const struct sm_warp *warp = sm->warps; warp < sm->warps + warps; warp++) {
+        if (!warp->live) continue;
+        __builtin_prefetch(warp->handle);
+        prefetch_bytes(warp->registers, scoreboard_bytes);
+    }
     load_store_expect(sm, cycles);
     for (const struct scheduler *scheduler = sm->schedulers;
          scheduler < sm->schedulers + sm->scheduler_count; scheduler++)
@@ -320,14 +333,15 @@ void sm_advance(struct sm *sm, uint64_t end) {
         if (UNLIKELY(next_block_cycle(sm) <= cycle)) sm_start_blocks(sm, cycle);
         if (sm->memory_wake <= cycle) sm->memory_wake = load_store_advance(sm, cycle);
         // The scheduler that last took a unit that they share now has the last turn.
-        for (unsigned i = 0, index = sm->first_scheduler; i < count; i++, index++) {
-            if (index == count) index = 0;
-            if (schedulers[index].wake <= cycle) run_scheduler(sm, &schedulers[index], cycle);
-        }
+        unsigned due = 0, first = sm->first_scheduler;
+        for (unsigned i = 0; i < count; i++) due |= (sm->scheduler_wakes[i] <= cycle) << i;
+        EACH_BIT (turn,
+                  (due << MAX_SCHEDULERS_PER_SM | due) >> first & low_bits(MAX_SCHEDULERS_PER_SM))
+            run_scheduler(sm, &schedulers[(first + turn) % MAX_SCHEDULERS_PER_SM], cycle);
         sm->last_cycle = cycle;
         sm->events++;
         cycle = min_u64(sm->memory_wake, next_block_cycle(sm));
-        for (unsigned i = 0; i < count; i++) cycle = min_u64(cycle, schedulers[i].wake);
+        for (unsigned i = 0; i < count; i++) cycle = min_u64(cycle, sm->scheduler_wakes[i]);
     }
     sm->wake = cycle;
 }

@@ -12,10 +12,20 @@ struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
                            .warp = warp - sm->warps};
 }
 
-void sm_send(struct sm *sm, struct packet *packet, uint64_t cycle) {
-    packet->slice = slice_of(&sm->map, packet->address);
-    packet->sent_cycle = cycle;
-    port_send(&sm->port, packet, true, cycle);
+static struct packet *sm_send(struct sm *sm, const struct packet *packet, uint64_t cycle) {
+    struct packet *sent = port_send(
+        &sm->port, packet, packet->kind == PACKET_READ ? 0 : count_bits(packet->sectors), cycle);
+    sent->slice = slice_of(&sm->map, packet->address);
+    sent->sent_cycle = cycle;
+    return sent;
+}
+
+void sm_send_fetch(struct sm *sm, const struct packet *cause, const struct cache_result *miss,
+                   uint64_t cycle) {
+    struct packet *sent = sm_send(sm, cause, cycle);
+    sent->sectors = miss->fetch;
+    sent->route = ROUTE_TO_CACHE;
+    sent->tag = miss->mshr;
 }
 
 // Accesses may be queued for the data path about one for each entry of the queue.
@@ -92,13 +102,13 @@ static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory
          (sm->gpu->l1_skip_global && access->space == SPACE_GLOBAL));
     for (unsigned word = 0; word < access->local_words; word++)
         for (unsigned i = 0; i < count; i++) {
-            packet.address = requests[i].address + (uint64_t)word * LOCAL_WORD_STRIDE_BYTES;
-            packet.words = requests[i].words;
-            packet.sectors = requests[i].sectors;
-            packet.ends_instruction = word + 1 == access->local_words && i + 1 == count;
-            queue_push(&sm->queue, &packet, cycle);
+            struct packet *queued = queue_push(&sm->queue, &packet, cycle);
+            queued->address = requests[i].address + (uint64_t)word * LOCAL_WORD_STRIDE_BYTES;
+            queued->words = requests[i].words;
+            queued->sectors = requests[i].sectors;
+            queued->ends_instruction = word + 1 == access->local_words && i + 1 == count;
             if (count > 1 && sm->queue.end - sm->queue.head < sm->window_end - cycle)
-                expect(sm, &packet);
+                expect(sm, queued);
         }
     sm->queued_instructions++;
     return count * access->local_words;
@@ -182,25 +192,20 @@ static void send_write_back(struct sm *sm, const struct packet *cause,
 
 // These return false if the request must wait. `data_cycle` is when it has the data path.
 
-static bool read_cache(struct sm *sm, struct packet *packet, const struct cache_access *access,
-                       uint64_t data_cycle, uint64_t cycle) {
+static bool read_cache(struct sm *sm, const struct packet *packet,
+                       const struct cache_access *access, uint64_t data_cycle, uint64_t cycle) {
     struct cache *cache = cache_for(sm, packet);
     struct cache_result result =
         cache_is_on(cache) ? cache_read(cache, access, packet, false) : (struct cache_result){0};
     if (result.refused) return false;
     if (!result.waits) complete(sm, packet, data_cycle + latency_left_cycles(sm, packet), cycle);
     send_write_back(sm, packet, &result, cycle);
-    if (result.fetch) {
-        packet->sectors = result.fetch;
-        packet->route = ROUTE_TO_CACHE;
-        packet->tag = result.mshr;
-        sm_send(sm, packet, cycle);
-    }
+    if (result.fetch) sm_send_fetch(sm, packet, &result, cycle);
     return true;
 }
 
-static bool write_cache(struct sm *sm, struct packet *packet, const struct cache_access *access,
-                        uint64_t cycle) {
+static bool write_cache(struct sm *sm, const struct packet *packet,
+                        const struct cache_access *access, uint64_t cycle) {
     const struct gpu_config *gpu = sm->gpu;
     bool stays = packet->client == CLIENT_local_write && gpu->l1_local_write_back;
     bool evicts = !stays && gpu->l1_write_policy == WRITE_EVICT;
@@ -217,7 +222,7 @@ static bool write_cache(struct sm *sm, struct packet *packet, const struct cache
     return true;
 }
 
-static bool accept(struct sm *sm, struct packet *packet, uint64_t cycle) {
+static bool accept(struct sm *sm, const struct packet *packet, uint64_t cycle) {
     struct cache_access access = {packet->address, packet->sectors, port_has_credit(&sm->port),
                                   sm->counters.l1[packet->client]};
     if (packet->bypass_l1) {
@@ -289,6 +294,8 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
 
 void load_store_expect(struct sm *sm, uint64_t cycles) {
     const struct packet_queue *replies = &sm->port.incoming, *requests = &sm->queue;
+    cache_expect_accesses(&sm->l1, replies->end - replies->head + requests->end - requests->head);
+    prefetch_bytes(sm->loads, min_u64(sm->loads_touched, 128) * sizeof *sm->loads);
     for (uint32_t i = replies->head; i < replies->end && replies->items[i].cycle < sm->window_end;
          i++) {
         const struct packet *reply = &replies->items[i];

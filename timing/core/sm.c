@@ -67,7 +67,8 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number, struc
     if (store->exhausted) return false;
     for (unsigned i = 0; i < sm->scheduler_count; i++) {
         struct scheduler *scheduler = &sm->schedulers[i];
-        scheduler->wake = NEVER;
+        scheduler->number = i;
+        sm->scheduler_wakes[i] = NEVER;
         scheduler->warps = &sm->warps[(size_t)i * sm->warps_per_scheduler];
         scheduler->choice.parked = UINT64_MAX;
         scheduler->choice.active_warps = gpu->active_warps;
@@ -194,7 +195,9 @@ void sm_end_launch(struct sm *sm, uint64_t end, struct counters *total) {
     total->request_flits += sm->port.flits_sent;
     sm->port.flits_sent = 0;
     for (unsigned i = 0; i < WARP_LANES; i++)
-        total->machine_ops += sm->counters.ops_by_active_lanes[i];
+        sm->counters.machine_ops += sm->counters.ops_by_active_lanes[i];
+    sm->counters.issued_slots = sm->counters.machine_ops - sm->second_ops;
+    sm->second_ops = 0;
     counters_add(total, &sm->counters);
     sm->counters = (struct counters){0};
     if (sm->gpu->flush_l1) cache_flush(&sm->l1);

@@ -12,6 +12,7 @@
 
 enum {
     WHEEL_CYCLES = 64,
+    FETCH_HINTS = 32,
     MAX_LOADS_IN_FLIGHT = 1023,
     MAX_WARPS_PER_BLOCK = MAX_THREADS_PER_BLOCK / WARP_LANES
 };
@@ -39,6 +40,7 @@ struct sm_warp {
     uint8_t active_lanes, step_end;
     uint8_t scheduler, number; // within that scheduler
     uint8_t slot;              // of its block
+    uint8_t unit;              // of `op`, while the warp is not parked
     bool live;
     uint8_t shared_passes[STEP_SHARED_OPS]; // of the step's ops, by index; 0 for no access
 };
@@ -50,7 +52,7 @@ struct sm_warp_rest {
 };
 
 struct scheduler {
-    uint64_t wake;
+    uint32_t number;
     uint64_t wheel_slots;         // bits: which hold warps
     uint64_t next_slot_cycle;     // the first issue slot that has not been counted
     uint64_t queue_waiters;       // for room in the queue to L1
@@ -105,6 +107,7 @@ struct sm {
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
     bool dual_issue;
     struct pipe_pool *pools[MAX_SCHEDULERS_PER_SM][UNIT_BRANCH]; // NULL for one pipe of its own
+    uint64_t scheduler_wakes[MAX_SCHEDULERS_PER_SM];
     struct scheduler *schedulers;
     struct sm_warp *warps; // by scheduler, then by number
     struct sm_warp_rest *warp_rests;
@@ -120,11 +123,12 @@ struct sm {
     struct load_in_flight *loads;
     struct address_map map;
     struct cache l1, constant_cache, instruction_cache;
+    struct cache_hint fetch_hints[FETCH_HINTS];
     uint32_t prefetch_line; // the furthest asked for
 
     uint32_t live_warps;
-    uint64_t active_since;
-    struct warp_step step; // the latest
+    uint64_t active_since, second_ops; // those that shared an issue slot
+    struct warp_step step;             // the latest
     struct counters counters;
     struct sm_block blocks[MAX_BLOCKS_PER_SM];
     struct block_message arrivals[MAX_BLOCKS_PER_SM], retired[MAX_BLOCKS_PER_SM]; // each by cycle
@@ -184,4 +188,5 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle);
 void load_store_expect(struct sm *sm, uint64_t cycles);
 struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
                              const struct machine_op *op);
-void sm_send(struct sm *sm, struct packet *packet, uint64_t cycle);
+void sm_send_fetch(struct sm *sm, const struct packet *cause, const struct cache_result *miss,
+                   uint64_t cycle);

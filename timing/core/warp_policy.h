@@ -30,8 +30,12 @@ static inline unsigned warp_after(uint64_t warps, unsigned last) {
     return lowest_bit(later ? later : warps);
 }
 
+// Looks at every block, since the host would mispredict an early exit.
 static inline unsigned oldest_ready_warp(const struct warp_choice *choice) {
-    const uint64_t *block = choice->by_age;
-    while (!(*block & choice->ready)) block++;
-    return lowest_bit(*block & choice->ready);
+    uint64_t oldest = choice->ready;
+    for (uint32_t i = choice->block_count; i--;) {
+        uint64_t ready = choice->by_age[i] & choice->ready;
+        oldest = ready ? ready : oldest;
+    }
+    return lowest_bit(oldest);
 }

@@ -6,8 +6,9 @@
 #include "timing/memory/address_map.h"
 
 enum {
-    WAYS_AT_ONCE = 8,
+    WAYS_AT_ONCE = 16,
     STAMP_PINNED = INT16_MAX, // a line that awaits a fill, or a way that is only padding
+    CLOCK_LIMIT = STAMP_PINNED / 2 - 1,
     FIRST_WAITERS = 64,
     WORDS_PER_SECTOR = SECTOR_BYTES / 4,
 };
@@ -62,7 +63,7 @@ bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t
     cache->waiter_capacity = FIRST_WAITERS;
     size_t lines = (size_t)cache->set_count * cache->stride_ways;
     cache->sets = STORE_NEW(store, struct cache_set, cache->set_count);
-    cache->prints = STORE_NEW(store, uint16_t, lines);
+    cache->prints = STORE_NEW(store, int16_t, lines);
     cache->stamps = STORE_NEW(store, int16_t, lines);
     cache->lines = STORE_NEW(store, struct cache_line, lines);
     cache->mshrs = STORE_NEW(store, struct mshr, config->mshr_entries + 1);
@@ -81,31 +82,53 @@ void cache_resize(struct cache *cache, uint32_t size_bytes) {
     cache->ways = ways;
 }
 
-static uint16_t print_of(uint64_t number) { return number * UINT64_C(0x9e3779b97f4a7c15) >> 48; }
-
-// One bit for each of eight ways that holds `value`, at every other place.
-static unsigned matches(const void *ways, int16_t value) {
-    return _mm_movemask_epi8(_mm_cmpeq_epi16(_mm_loadu_si128(ways), _mm_set1_epi16(value))) &
-           0x5555;
+static int16_t print_of(uint64_t number) {
+    return (int16_t)(number * UINT64_C(0x9e3779b97f4a7c15) >> 48);
 }
 
-static inline struct spot find(const struct cache *cache, uint64_t address) {
+// Bits for the first `count` ways, up to 64, that hold `value`. It has no branch that depends on
+// them, which the host would often mispredict.
+static inline uint64_t matches(const int16_t *ways, uint32_t count, int16_t value) {
+    __m128i wanted = _mm_set1_epi16(value);
+    uint64_t found = 0;
+    for (uint32_t way = 0; way < min_u64(count, 64); way += WAYS_AT_ONCE) {
+        const __m128i *group = (const __m128i *)&ways[way];
+        __m128i equal =
+            _mm_packs_epi16(_mm_cmpeq_epi16(group[0], wanted), _mm_cmpeq_epi16(group[1], wanted));
+        found |= (uint64_t)_mm_movemask_epi8(equal) << way;
+    }
+    return found;
+}
+
+static inline struct spot spot_of(const struct cache *cache, uint64_t address) {
     uint64_t number = address >> cache->line_shift;
     uint32_t index = deal(number, cache->set_count, cache->config.hashed_index);
-    struct spot spot = {&cache->sets[index], (size_t)index * cache->stride_ways, number, NULL};
+    return (struct spot){&cache->sets[index], (size_t)index * cache->stride_ways, number, NULL};
+}
+
+static inline __attribute__((always_inline)) struct spot find(const struct cache *cache,
+                                                              uint64_t address) {
+    struct spot spot = spot_of(cache, address);
     uint32_t used = spot.set->used_ways;
-    for (uint32_t way = 0; way < used; way += WAYS_AT_ONCE)
-        EACH_BIT (bit, matches(&cache->prints[spot.first_way + way], (int16_t)print_of(number))) {
-            struct cache_line *line = &cache->lines[spot.first_way + way + bit / 2];
-            if (way + bit / 2 >= used || line->number != number) continue;
+    for (uint32_t way = 0; way < cache->ways; way += 64)
+        EACH_BIT (bit, matches(&cache->prints[spot.first_way + way], cache->ways - way,
+                               print_of(spot.number))) {
+            struct cache_line *line = &cache->lines[spot.first_way + way + bit];
+            if (way + bit >= used || line->number != spot.number) continue;
             spot.line = line;
             return spot;
         }
     return spot;
 }
 
+// The lowest bit says that the line is dirty, so that a clean victim need not be read.
+static int16_t public_stamp(const struct cache_line *line) {
+    return (int16_t)(2 * line->stamp + (line->dirty != 0));
+}
+
 static void publish_stamp(struct cache *cache, const struct cache_line *line) {
-    cache->stamps[line - cache->lines] = (int16_t)(line->pending ? STAMP_PINNED : line->stamp);
+    cache->stamps[line - cache->lines] =
+        (int16_t)(line->pending ? STAMP_PINNED : public_stamp(line));
 }
 
 // Replaces each stamp by its rank, when the set's clock has run out.
@@ -127,7 +150,7 @@ static void restart_clock(struct cache *cache, const struct spot *spot) {
 
 static inline void touch(struct cache *cache, const struct spot *spot, bool is_new) {
     if (is_new || cache->config.replacement == REPLACE_LRU) {
-        if (UNLIKELY(spot->set->clock == STAMP_PINNED - 1)) restart_clock(cache, spot);
+        if (UNLIKELY(spot->set->clock == CLOCK_LIMIT)) restart_clock(cache, spot);
         spot->line->stamp = ++spot->set->clock;
     }
     publish_stamp(cache, spot->line);
@@ -138,28 +161,31 @@ static struct cache_line *oldest_line(const struct cache *cache, const struct sp
     int16_t *stamps = &cache->stamps[spot->first_way];
     for (uint32_t way = cache->ways; way % WAYS_AT_ONCE; way++) stamps[way] = STAMP_PINNED;
     __m128i least = _mm_set1_epi16(STAMP_PINNED);
-    for (uint32_t way = 0; way < cache->ways; way += WAYS_AT_ONCE)
+    for (uint32_t way = 0; way < cache->ways; way += WAYS_AT_ONCE / 2)
         least = _mm_min_epi16(least, _mm_loadu_si128((void *)&stamps[way]));
     least = _mm_min_epi16(least, _mm_srli_si128(least, 8));
     least = _mm_min_epi16(least, _mm_srli_si128(least, 4));
     int16_t stamp = (int16_t)_mm_cvtsi128_si32(_mm_min_epi16(least, _mm_srli_si128(least, 2)));
-    for (uint32_t way = 0; stamp != STAMP_PINNED; way += WAYS_AT_ONCE) {
-        unsigned found = matches(&stamps[way], stamp);
-        if (found) return &cache->lines[spot->first_way + way + lowest_bit(found) / 2];
+    for (uint32_t way = 0; stamp != STAMP_PINNED; way += 64) {
+        uint64_t found = matches(&stamps[way], cache->ways - way, stamp);
+        if (found) return &cache->lines[spot->first_way + way + lowest_bit(found)];
     }
     return NULL;
 }
 
-static bool allocate(struct cache *cache, struct spot *spot, bool can_send,
-                     struct cache_result *result) {
+static inline bool allocate(struct cache *cache, struct spot *spot, bool can_send,
+                            struct cache_result *result) {
     struct cache_line *line;
     if (spot->set->used_ways < cache->ways) {
         line = &cache->lines[spot->first_way + spot->set->used_ways++];
     } else {
         line = oldest_line(cache, spot);
-        if (!line || (line->dirty && !can_send)) return false;
-        result->evicted_sectors = line->dirty;
-        result->evicted_address = (uint64_t)line->number << cache->line_shift;
+        if (!line) return false;
+        if (cache->stamps[line - cache->lines] & 1) {
+            if (!can_send) return false;
+            result->evicted_sectors = line->dirty;
+            result->evicted_address = (uint64_t)line->number << cache->line_shift;
+        }
     }
     *line = (struct cache_line){.number = spot->number};
     cache->prints[line - cache->lines] = print_of(spot->number);
@@ -241,6 +267,21 @@ struct cache_result cache_read(struct cache *cache, const struct cache_access *a
     return result;
 }
 
+bool cache_hits_whole_line(struct cache *cache, uint64_t address, struct cache_hint *hint) {
+    struct spot spot = {&cache->sets[hint->set], (size_t)hint->set * cache->stride_ways,
+                        address >> cache->line_shift, NULL};
+    spot.line = &cache->lines[spot.first_way + hint->way];
+    if (UNLIKELY(spot.line->number != spot.number || hint->way >= spot.set->used_ways)) {
+        spot = find(cache, address);
+        if (!spot.line) return false;
+        *hint =
+            (struct cache_hint){spot.set - cache->sets, spot.line - cache->lines - spot.first_way};
+    }
+    if (spot.line->valid != cache->all_sectors) return false;
+    touch(cache, &spot, false);
+    return true;
+}
+
 struct cache_result cache_write(struct cache *cache, const struct cache_access *access,
                                 uint32_t words, bool allocates, bool dirties) {
     struct spot spot = find(cache, access->address);
@@ -293,7 +334,7 @@ void cache_fill(struct cache *cache, unsigned mshr_number, uint8_t sectors,
     line->valid |= sectors;
     line->pending = mshr->pending &= ~sectors;
     if (!mshr->pending) {
-        cache->stamps[mshr->line] = line->stamp;
+        cache->stamps[mshr->line] = public_stamp(line);
         mshr->line = cache->free_mshr;
         cache->free_mshr = mshr_number;
     }
@@ -308,18 +349,21 @@ void cache_fill(struct cache *cache, unsigned mshr_number, uint8_t sectors,
     }
 }
 
+void cache_expect_accesses(const struct cache *cache, size_t count) {
+    size_t bytes = (size_t)cache->set_count * cache->stride_ways * sizeof *cache->prints;
+    if (bytes > 4 * count * HOST_LINE_BYTES) return;
+    prefetch_bytes(cache->sets, cache->set_count * sizeof *cache->sets);
+    prefetch_bytes(cache->prints, bytes);
+    prefetch_bytes(cache->stamps, bytes);
+}
+
 void cache_expect_access(const struct cache *cache, uint64_t address) {
     if (!cache_is_on(cache)) return;
-    uint64_t number = address >> cache->line_shift;
-    uint32_t set = deal(number, cache->set_count, cache->config.hashed_index);
-    size_t first_way = (size_t)set * cache->stride_ways;
-    uint32_t likely = cache->sets[set].used_ways;
-    for (uint32_t way = 0; way < cache->ways; way += WAYS_AT_ONCE) {
-        unsigned found = matches(&cache->prints[first_way + way], (int16_t)print_of(number));
-        likely = found ? way + lowest_bit(found) / 2 : likely;
-    }
-    __builtin_prefetch(&cache->lines[first_way + likely]);
-    __builtin_prefetch(&cache->stamps[first_way]);
+    struct spot spot = spot_of(cache, address);
+    uint64_t found = matches(&cache->prints[spot.first_way], cache->ways, print_of(spot.number));
+    __builtin_prefetch(
+        &cache->lines[spot.first_way + (found ? lowest_bit(found) : spot.set->used_ways)]);
+    __builtin_prefetch(&cache->stamps[spot.first_way]);
 }
 
 void cache_expect_fill(const struct cache *cache, unsigned mshr_number) {

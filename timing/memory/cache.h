@@ -4,8 +4,8 @@
 
 struct cache {
     struct cache_set *sets;
-    uint16_t *prints; // a digest of each way's tag, so that a set is searched eight ways at a time
-    int16_t *stamps;  // the victim is the way with the least
+    int16_t *prints; // a digest of each way's tag, so that a set is searched many ways at a time
+    int16_t *stamps; // the victim is the way with the least
     struct cache_line *lines;
     uint32_t set_count, ways, stride_ways, line_shift;
     uint8_t all_sectors;
@@ -53,6 +53,13 @@ void cache_invalidate(struct cache *cache, uint64_t address);
 struct cache_result cache_read(struct cache *cache, const struct cache_access *access,
                                const struct packet *waiter, bool dirties);
 
+// A short cut for lines that are read over and over. It counts nothing, and does nothing unless it
+// hits. `hint` remembers where to look, and starts as {0}.
+struct cache_hint {
+    uint32_t set, way;
+};
+bool cache_hits_whole_line(struct cache *cache, uint64_t address, struct cache_hint *hint);
+
 // Never fetches: a sector becomes valid once all its `words` have been written.
 struct cache_result cache_write(struct cache *cache, const struct cache_access *access,
                                 uint32_t words, bool allocates, bool dirties);
@@ -63,5 +70,6 @@ void cache_fill(struct cache *cache, unsigned mshr, uint8_t sectors, cache_wake_
                 void *context);
 
 // These change nothing. They start the host fetching what an access or a fill will soon need.
+void cache_expect_accesses(const struct cache *cache, size_t count);
 void cache_expect_access(const struct cache *cache, uint64_t address);
 void cache_expect_fill(const struct cache *cache, unsigned mshr);

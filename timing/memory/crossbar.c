@@ -97,10 +97,9 @@ exchange(struct crossbar *crossbar, const struct direction *way, uint64_t start,
     for (size_t i = 0; i < count; i++) {
         const struct packet *packet = crossbar->sorted[i];
         struct port *port = way->receivers[way->is_request ? packet->slice : packet->sm];
-        port->receive_free_tick =
-            max_u64(port->receive_free_tick,
-                    (packet->cycle + way->latency_cycles) * TICKS_PER_CYCLE) +
-            port->flits[packet_payload_sectors(packet, way->is_request)] * port->flit_ticks;
+        port->receive_free_tick = max_u64(port->receive_free_tick,
+                                          (packet->cycle + way->latency_cycles) * TICKS_PER_CYCLE) +
+                                  port->flits[packet->payload_sectors] * port->flit_ticks;
         uint64_t arrival = cycle_after_tick(port->receive_free_tick);
         queue_push(&port->incoming, packet, arrival);
         wake_owner(port, arrival);

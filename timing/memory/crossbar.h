@@ -32,22 +32,20 @@ struct crossbar {
 void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint64_t *owner_wake,
                struct store *store);
 
-static inline unsigned packet_payload_sectors(const struct packet *packet, bool is_request) {
-    bool has_data = is_request ? packet->kind != PACKET_READ : packet->kind != PACKET_WRITE;
-    return has_data ? count_bits(packet->sectors) : 0;
-}
-
 static inline bool port_has_credit(const struct port *port) { return port->credits > 0; }
 
 // What cannot wait, such as the replies that a fill sets off, may overdraw the credits.
-static inline void port_send(struct port *port, const struct packet *packet, bool is_request,
-                             uint64_t cycle) {
-    unsigned flits = port->flits[packet_payload_sectors(packet, is_request)];
+// Gives the copy that will travel.
+static inline struct packet *port_send(struct port *port, const struct packet *packet,
+                                       unsigned payload_sectors, uint64_t cycle) {
+    unsigned flits = port->flits[payload_sectors];
     uint64_t start_tick = max_u64(port->send_free_tick, cycle * TICKS_PER_CYCLE);
     port->send_free_tick = start_tick + flits * port->flit_ticks;
     port->flits_sent += flits;
     port->credits--;
-    queue_push(&port->outgoing, packet, cycle_of_tick(start_tick));
+    struct packet *sent = queue_push(&port->outgoing, packet, cycle_of_tick(start_tick));
+    sent->payload_sectors = payload_sectors;
+    return sent;
 }
 
 static inline const struct packet *port_first(const struct port *port) {

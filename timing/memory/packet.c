@@ -19,3 +19,8 @@ bool queue_make_room(struct packet_queue *queue) {
     queue->end = count;
     return true;
 }
+
+struct packet *queue_lost_packet(void) {
+    static _Thread_local struct packet lost;
+    return &lost;
+}

@@ -24,6 +24,7 @@ struct packet {
     uint8_t kind : 2, route : 2, client : 3;
     bool bypass_l1 : 1;
     bool ends_instruction;
+    uint8_t payload_sectors; // that it carries over the crossbar
 };
 
 // Starts as {0}, with `store` set. It grows to the most that backpressure lets in, and then
@@ -35,13 +36,17 @@ struct packet_queue {
 };
 
 bool queue_make_room(struct packet_queue *queue);
+struct packet *queue_lost_packet(void);
 
-static inline void queue_push(struct packet_queue *queue, const struct packet *packet,
-                              uint64_t cycle) {
-    if (UNLIKELY(queue->end == queue->capacity) && !queue_make_room(queue)) return;
-    struct packet *slot = &queue->items[queue->end++];
+// Gives the copy, for the caller to finish: changing a packet just before copying it stalls the
+// host.
+static inline struct packet *queue_push(struct packet_queue *queue, const struct packet *packet,
+                                        uint64_t cycle) {
+    bool has_room = LIKELY(queue->end < queue->capacity) || queue_make_room(queue);
+    struct packet *slot = has_room ? &queue->items[queue->end++] : queue_lost_packet();
     *slot = *packet;
     slot->cycle = cycle;
+    return slot;
 }
 
 static inline bool queue_is_empty(const struct packet_queue *queue) {

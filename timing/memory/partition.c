@@ -39,10 +39,9 @@ static void send_to_dram(const struct moment *at, const struct packet *packet,
 
 static void reply(void *context, const struct packet *request) {
     const struct moment *at = context;
-    struct packet packet = *request;
-    // An atomic whose result nobody wants is acknowledged like a write.
-    if (packet.route == ROUTE_TO_WARP) packet.kind = PACKET_WRITE;
-    port_send(&at->slice->port, &packet, false, at->cycle);
+    // A write, or an atomic whose result nobody wants, is only acknowledged.
+    bool has_data = request->kind != PACKET_WRITE && request->route != ROUTE_TO_WARP;
+    port_send(&at->slice->port, request, has_data ? count_bits(request->sectors) : 0, at->cycle);
 }
 
 // The caches for instructions and constants may have shorter lines than L2's.
@@ -153,6 +152,7 @@ static void expect(const struct partition *partition, uint64_t end) {
          slice < partition->slices + partition->slice_count; slice++) {
         const struct packet_queue *requests = &slice->port.incoming;
         uint32_t last = min_u64(requests->end, requests->head + (end - partition->wake));
+        cache_expect_accesses(&slice->cache, last - requests->head);
         for (uint32_t i = requests->head; i < last && requests->items[i].cycle < end; i++)
             cache_expect_access(&slice->cache,
                                 address_in_slice(&partition->map, requests->items[i].address));

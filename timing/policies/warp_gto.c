@@ -2,7 +2,8 @@
 #include "timing/core/warp_policy.h"
 
 static unsigned choose(struct warp_choice *choice) {
-    return choice->ready >> choice->last & 1 ? choice->last : oldest_ready_warp(choice);
+    unsigned greedy = -(choice->ready >> choice->last & 1);
+    return (choice->last & greedy) | (oldest_ready_warp(choice) & ~greedy);
 }
 
 const struct warp_policy WARP_POLICY_GTO = {choose};

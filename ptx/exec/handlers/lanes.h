@@ -31,17 +31,19 @@
 
 // Copies the lanes of `mask`.
 INLINE void lanes_store(uint32_t *to, const uint32_t *from, uint32_t mask) {
+    // A whole store can be forwarded to the next load, and a masked one cannot.
+    if (LIKELY(mask == ALL_LANES)) {
+        EACH_LANE (lane) to[lane] = from[lane];
+        return;
+    }
 #if defined(__AVX512F__)
-    _mm512_mask_storeu_epi32(to, mask, _mm512_loadu_si512(from));
-    _mm512_mask_storeu_epi32(to + 16, mask >> 16, _mm512_loadu_si512(from + 16));
+    for (unsigned at = 0; at < WARP_LANES; at += 16)
+        _mm512_storeu_si512(
+            to + at, _mm512_mask_loadu_epi32(_mm512_loadu_si512(to + at), mask >> at, from + at));
 #else
 #define BITS_FROM(n) \
     1U << (n), 2U << (n), 4U << (n), 8U << (n), 16U << (n), 32U << (n), 64U << (n), 128U << (n)
     static const uint32_t LANE_BITS[] = {BITS_FROM(0), BITS_FROM(8), BITS_FROM(16), BITS_FROM(24)};
-    if (mask == ALL_LANES) {
-        EACH_LANE (lane) to[lane] = from[lane];
-        return;
-    }
     EACH_LANE (lane) {
         uint32_t taken = -(uint32_t)((mask & LANE_BITS[lane]) != 0);
         to[lane] = (from[lane] & taken) | (to[lane] & ~taken);
