@@ -15,7 +15,13 @@ static inline uint64_t period_ticks(const struct gpu_config *gpu, double mhz) {
 static inline uint64_t cycle_of_tick(uint64_t tick) { return tick / TICKS_PER_CYCLE; }
 static inline uint64_t cycle_after_tick(uint64_t tick) { return divide_up(tick, TICKS_PER_CYCLE); }
 
-// No message between an SM and a memory partition takes less, so each can run this long alone.
+// Nothing that an SM sends can come back, or reach another SM, sooner than this. So each SM can run
+// this long alone, and so can each memory partition.
 static inline uint32_t window_cycles(const struct gpu_config *gpu) {
+    return gpu->l2_round_trip_cycles;
+}
+
+// The way there. The partitions' windows are this much later than the SMs'.
+static inline uint32_t request_cycles(const struct gpu_config *gpu) {
     return gpu->l2_round_trip_cycles / 2;
 }

@@ -1,6 +1,7 @@
-// Runs the GPU a window at a time. Within a window each SM and each memory partition advances
-// alone, on any thread. Between windows one thread commits stores, moves packets and hands out
-// blocks, all in a fixed order, so the number of threads cannot change a result.
+// Runs the GPU a window at a time. First each SM advances alone, on any thread. Then one thread
+// commits their stores, hands out blocks and moves their requests. Then each memory partition
+// advances alone, and one thread moves the replies, which are all due in later windows. Whatever
+// crosses does so in a fixed order, so the number of threads cannot change a result.
 #include "timing/timing.h"
 
 #include <stdlib.h>
@@ -9,8 +10,13 @@
 #include "timing/memory/partition.h"
 
 enum {
-    WINDOWS_PER_CHECK = 128,     // for progress and for deadlock
+    WINDOWS_PER_CHECK = 64,      // for progress and for deadlock
     LEAST_EVENTS_TO_SHARE = 256, // a smaller window is done before other threads could start
+};
+
+// The state of all the SMs, or of all the partitions.
+struct side {
+    uint64_t wake, last_cycle, events, recent_events, next_departure;
 };
 
 struct timing {
@@ -19,6 +25,7 @@ struct timing {
     struct sm *sms;
     struct partition *partitions;
     struct crossbar crossbar;
+    struct side sm_side, partition_side;
     uint64_t cycle, window_end;
     struct store store;
 };
@@ -73,29 +80,43 @@ void timing_note_write(struct timing *timing, uint64_t offset, uint64_t bytes) {
     }
 }
 
-static void advance_share(void *context, unsigned share, unsigned share_count) {
+static void advance_sms(void *context, unsigned share, unsigned share_count) {
     const struct timing *timing = context;
-    uint64_t end = timing->window_end;
     for (uint32_t i = share; i < timing->gpu->sm_count; i += share_count)
-        if (timing->sms[i].wake < end) sm_advance(&timing->sms[i], end);
+        if (timing->sms[i].wake < timing->window_end)
+            sm_advance(&timing->sms[i], timing->window_end);
+}
+
+static void advance_partitions(void *context, unsigned share, unsigned share_count) {
+    const struct timing *timing = context;
+    uint64_t end = timing->window_end + request_cycles(timing->gpu);
     for (uint32_t i = share; i < timing->gpu->dram_channels; i += share_count)
         if (timing->partitions[i].wake < end) partition_advance(&timing->partitions[i], end);
 }
 
-struct survey {
-    uint64_t wake, last_cycle, events;
-};
+static void survey(const struct timing *timing, struct side *sms, struct side *partitions) {
+    struct side before[] = {*sms, *partitions};
+    *sms = (struct side){.wake = sms->next_departure};
+    *partitions = (struct side){.wake = partitions->next_departure};
+    for (const struct sm *sm = timing->sms; sm < timing->sms + timing->gpu->sm_count; sm++) {
+        sms->wake = min_u64(sms->wake, sm->wake);
+        sms->last_cycle = max_u64(sms->last_cycle, sm->last_cycle);
+        sms->events += sm->events;
+    }
+    for (uint32_t i = 0; i < timing->gpu->dram_channels; i++) {
+        partitions->wake = min_u64(partitions->wake, timing->partitions[i].wake);
+        partitions->last_cycle = max_u64(partitions->last_cycle, timing->partitions[i].last_cycle);
+        partitions->events += timing->partitions[i].events;
+    }
+    sms->recent_events = sms->events - before[0].events;
+    partitions->recent_events = partitions->events - before[1].events;
+}
 
-static struct survey survey(const struct timing *timing) {
-    struct survey all = {.wake = NEVER};
-    for (const struct sm *sm = timing->sms; sm < timing->sms + timing->gpu->sm_count; sm++)
-        all = (struct survey){min_u64(all.wake, sm->wake), max_u64(all.last_cycle, sm->last_cycle),
-                              all.events + sm->events};
-    for (const struct partition *p = timing->partitions;
-         p < timing->partitions + timing->gpu->dram_channels; p++)
-        all = (struct survey){min_u64(all.wake, p->wake), max_u64(all.last_cycle, p->last_cycle),
-                              all.events + p->events};
-    return all;
+static void advance(struct timing *timing, thread_pool_job *job, const struct side *side) {
+    if (side->recent_events >= LEAST_EVENTS_TO_SHARE)
+        thread_pool_run(timing->pool, job, timing);
+    else
+        job(timing, 0, 1);
 }
 
 struct run {
@@ -115,34 +136,36 @@ static enum launch_end end_when_idle(struct run *run, struct error *error) {
                                                                    : LAUNCH_HIT_LIMIT;
 }
 
+static bool run_window(struct timing *timing, struct run *run, uint64_t start,
+                       struct error *error) {
+    uint64_t end = timing->window_end, lag_cycles = request_cycles(timing->gpu);
+    advance(timing, advance_sms, &timing->sm_side);
+    if (!run->source->commit(run->source, error)) return false;
+    dispatch_to_free_slots(&run->dispatcher);
+    timing->sm_side.next_departure = crossbar_deliver_requests(&timing->crossbar, start, end);
+    advance(timing, advance_partitions, &timing->partition_side);
+    timing->partition_side.next_departure =
+        crossbar_deliver_replies(&timing->crossbar, start + lag_cycles, end + lag_cycles);
+    return !timing->store.exhausted || error_out_of_memory(error);
+}
+
 // Leaves `timing->cycle` at the end of the launch.
 static enum launch_end run_windows(struct timing *timing, struct run *run, struct error *error) {
     struct warp_source *source = run->source;
-    uint64_t stop_cycle = run->start_cycle + min_u64(run->limits.cycles, UNKNOWN_CYCLE),
-             next_departure = NEVER;
-    for (uint64_t windows = 1, events_before = survey(timing).events;; windows++) {
-        struct survey state = survey(timing);
-        uint64_t start = min_u64(state.wake, next_departure);
-        if (start == NEVER) {
-            timing->cycle = state.last_cycle + 1;
+    struct side *sms = &timing->sm_side, *partitions = &timing->partition_side;
+    uint64_t stop_cycle = run->start_cycle + min_u64(run->limits.cycles, UNKNOWN_CYCLE);
+    sms->next_departure = partitions->next_departure = NEVER;
+    for (uint64_t windows = 1;; windows++) {
+        survey(timing, sms, partitions);
+        if (min_u64(sms->wake, partitions->wake) == NEVER) {
+            timing->cycle = max_u64(sms->last_cycle, partitions->last_cycle) + 1;
             return end_when_idle(run, error);
         }
+        uint64_t start = min_u64(sms->wake, partitions->wake - request_cycles(timing->gpu));
         timing->cycle = timing->window_end =
             min_u64(start + window_cycles(timing->gpu), stop_cycle);
         if (start >= stop_cycle) return LAUNCH_HIT_LIMIT;
-        if (state.events - events_before >= LEAST_EVENTS_TO_SHARE)
-            thread_pool_run(timing->pool, advance_share, timing);
-        else
-            advance_share(timing, 0, 1);
-        events_before = state.events;
-
-        if (!source->commit(source, error)) return LAUNCH_FAULTED;
-        next_departure = crossbar_exchange(&timing->crossbar, start, timing->window_end);
-        dispatch_to_free_slots(&run->dispatcher);
-        if (timing->store.exhausted) {
-            error_out_of_memory(error);
-            return LAUNCH_FAULTED;
-        }
+        if (!run_window(timing, run, start, error)) return LAUNCH_FAULTED;
         if (run->limits.thread_insts != UINT64_MAX &&
             source->thread_insts(source) >= run->limits.thread_insts)
             return LAUNCH_HIT_LIMIT;

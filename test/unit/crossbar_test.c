@@ -5,7 +5,7 @@
 #include "timing/memory/address_map.h"
 #include "timing/memory/crossbar.h"
 
-enum { WINDOW = 50 };
+enum { WINDOW = 100, CROSSING = 50 };
 
 static struct crossbar crossbar;
 static struct port sms[2], slices[2];
@@ -30,6 +30,12 @@ static void request(unsigned sm, unsigned slice, enum packet_kind kind, uint64_t
               kind == PACKET_READ ? 0 : 4, cycle);
 }
 
+static uint64_t end_window(uint64_t start) {
+    uint64_t next_request = crossbar_deliver_requests(&crossbar, start, start + WINDOW);
+    return min_u64(next_request, crossbar_deliver_replies(&crossbar, start + CROSSING,
+                                                          start + CROSSING + WINDOW));
+}
+
 static void expect_arrival(struct port *port, unsigned sm, uint64_t cycle) {
     ck_assert_uint_eq(port_next_arrival(port), cycle);
     ck_assert_uint_eq(port_first(port)->sm, sm);
@@ -41,23 +47,23 @@ START_TEST(a_packet_takes_the_crossing_and_its_flits) {
     connect_ports("");
     request(0, 0, PACKET_READ, 10);
     request(1, 1, PACKET_WRITE, 10);
-    port_send(&slices[0], &(struct packet){.sm = 1, .kind = PACKET_READ, .sectors = 0x3}, 2, 20);
-    ck_assert_uint_eq(crossbar_exchange(&crossbar, 0, WINDOW), NEVER);
+    port_send(&slices[0], &(struct packet){.sm = 1, .kind = PACKET_READ, .sectors = 0x3}, 2, 70);
+    ck_assert_uint_eq(end_window(0), NEVER);
     ck_assert_uint_eq(slice_wakes[0], 61);
     expect_arrival(&slices[0], 0, 61);
     expect_arrival(&slices[1], 1, 64);
-    expect_arrival(&sms[1], 1, 72);
+    expect_arrival(&sms[1], 1, 122);
 }
 END_TEST
 
 START_TEST(a_sender_sends_one_flit_at_a_time) {
     connect_ports("");
-    request(0, 0, PACKET_WRITE, 48);
-    request(0, 1, PACKET_READ, 48);
-    ck_assert_uint_eq(crossbar_exchange(&crossbar, 0, WINDOW), 52);
+    request(0, 0, PACKET_WRITE, 98);
+    request(0, 1, PACKET_READ, 98);
+    ck_assert_uint_eq(end_window(0), 102);
     ck_assert_uint_eq(port_next_arrival(&slices[1]), NEVER);
-    crossbar_exchange(&crossbar, 52, 52 + WINDOW);
-    expect_arrival(&slices[1], 0, 103);
+    end_window(102);
+    expect_arrival(&slices[1], 0, 153);
 }
 END_TEST
 
@@ -66,7 +72,7 @@ START_TEST(a_receiver_takes_packets_by_cycle_and_then_by_port) {
     request(1, 0, PACKET_WRITE, 5);
     request(1, 0, PACKET_WRITE, 10);
     request(0, 0, PACKET_WRITE, 10);
-    crossbar_exchange(&crossbar, 0, WINDOW);
+    end_window(0);
     expect_arrival(&slices[0], 1, 59);
     expect_arrival(&slices[0], 0, 64);
     expect_arrival(&slices[0], 1, 68);
@@ -76,7 +82,7 @@ END_TEST
 START_TEST(flits_follow_the_crossbars_clock) {
     connect_ports("-icnt_clock 250");
     request(0, 0, PACKET_WRITE, 0);
-    crossbar_exchange(&crossbar, 0, WINDOW);
+    end_window(0);
     expect_arrival(&slices[0], 0, 66);
 }
 END_TEST
@@ -85,13 +91,14 @@ END_TEST
 START_TEST(credits_stop_a_sender_only_when_the_receiver_does) {
     connect_ports("-icnt_in_buffer_limit 4");
     unsigned sent = 0;
-    for (uint64_t cycle = 0; cycle < 1000; cycle++) {
-        if (port_has_credit(&sms[0])) request(0, 0, PACKET_READ, cycle), sent++;
-        if (_i && port_next_arrival(&slices[0]) <= cycle) port_take(&slices[0]);
-        if (cycle % WINDOW == WINDOW - 1)
-            crossbar_exchange(&crossbar, cycle + 1 - WINDOW, cycle + 1);
+    for (uint64_t start = 0, end = WINDOW; end <= 1000; start = end, end += WINDOW) {
+        for (uint64_t cycle = start; cycle < end && port_has_credit(&sms[0]); cycle++, sent++)
+            request(0, 0, PACKET_READ, cycle);
+        crossbar_deliver_requests(&crossbar, start, end);
+        while (_i && port_next_arrival(&slices[0]) < end + CROSSING) port_take(&slices[0]);
+        crossbar_deliver_replies(&crossbar, start + CROSSING, end + CROSSING);
     }
-    ck_assert_uint_eq(sent, _i ? 1000 : 4 + 2 * WINDOW + 1);
+    ck_assert_uint_eq(sent, _i ? 1000 : 4 + WINDOW + 1);
 }
 END_TEST
 

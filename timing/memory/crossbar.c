@@ -14,10 +14,10 @@ void port_init(struct port *port, const struct gpu_config *gpu, bool of_sm, uint
     };
     for (unsigned sectors = 0; sectors <= MAX_SECTORS_PER_PACKET; sectors++)
         port->flits[sectors] = divide_up(HEADER_BYTES + sectors * SECTOR_BYTES, gpu->flit_bytes);
-    // A credit is away for the crossing and for up to a window more, so the window's length never
-    // limits bandwidth.
+    // A credit is away for up to a window and its packet's flit. There are enough for that, so the
+    // window's length never limits bandwidth.
     uint64_t in_flight =
-        divide_up(((uint64_t)gpu->l2_round_trip_cycles + 1) * TICKS_PER_CYCLE, port->flit_ticks);
+        divide_up((uint64_t)window_cycles(gpu) * TICKS_PER_CYCLE, port->flit_ticks) + 1;
     port->credits = (int32_t)min_u64(gpu->icnt_buffer_packets + in_flight, INT32_MAX / 2);
 }
 
@@ -26,8 +26,8 @@ bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu, stru
         .store = store,
         .sm_count = gpu->sm_count,
         .slice_count = gpu->dram_channels * gpu->slices_per_channel,
-        .request_cycles = window_cycles(gpu),
-        .reply_cycles = gpu->l2_round_trip_cycles - window_cycles(gpu),
+        .request_cycles = request_cycles(gpu),
+        .reply_cycles = gpu->l2_round_trip_cycles - request_cycles(gpu),
     };
     crossbar->sms = STORE_NEW(store, struct port *, crossbar->sm_count);
     crossbar->slices = STORE_NEW(store, struct port *, crossbar->slice_count);
@@ -46,13 +46,14 @@ static void wake_owner(const struct port *port, uint64_t cycle) {
     *port->owner_wake = min_u64(*port->owner_wake, cycle);
 }
 
-static inline void return_credits(const struct direction *way, uint64_t end) {
-    for (uint32_t i = 0; i < way->receiver_count; i++)
-        for (struct port *port = way->receivers[i]; port->taken; port->taken--) {
+// For the packets that came the other way, and that this way's senders have taken.
+static inline void return_credits(const struct direction *way, uint64_t cycle) {
+    for (uint32_t i = 0; i < way->sender_count; i++)
+        for (struct port *port = way->senders[i]; port->taken; port->taken--) {
             const struct packet *packet = queue_first(&port->incoming);
-            struct port *sender = way->senders[way->is_request ? packet->sm : packet->slice];
-            sender->credits++;
-            if (sender->starved && port_has_credit(sender)) wake_owner(sender, end);
+            struct port *origin = way->receivers[way->is_request ? packet->slice : packet->sm];
+            origin->credits++;
+            if (origin->starved && port_has_credit(origin)) wake_owner(origin, cycle);
             queue_pop(&port->incoming);
         }
 }
@@ -90,9 +91,8 @@ static inline size_t sort_departures(struct crossbar *crossbar, const struct dir
 }
 
 static inline __attribute__((always_inline)) uint64_t
-exchange(struct crossbar *crossbar, const struct direction *way, uint64_t start, uint64_t end) {
+deliver(struct crossbar *crossbar, const struct direction *way, uint64_t start, uint64_t end) {
     uint64_t next_departure = NEVER;
-    return_credits(way, end);
     size_t count = sort_departures(crossbar, way, start, end, &next_departure);
     for (size_t i = 0; i < count; i++) {
         const struct packet *packet = crossbar->sorted[i];
@@ -107,12 +107,16 @@ exchange(struct crossbar *crossbar, const struct direction *way, uint64_t start,
     return next_departure;
 }
 
-uint64_t crossbar_exchange(struct crossbar *crossbar, uint64_t start, uint64_t end) {
-    struct direction requests = {
-        crossbar->sms,         crossbar->slices,         crossbar->sm_count,
-        crossbar->slice_count, crossbar->request_cycles, true};
-    struct direction replies = {crossbar->slices,   crossbar->sms,          crossbar->slice_count,
-                                crossbar->sm_count, crossbar->reply_cycles, false};
-    uint64_t next_request = exchange(crossbar, &requests, start, end);
-    return min_u64(next_request, exchange(crossbar, &replies, start, end));
+uint64_t crossbar_deliver_requests(struct crossbar *crossbar, uint64_t start, uint64_t end) {
+    struct direction way = {crossbar->sms,         crossbar->slices,         crossbar->sm_count,
+                            crossbar->slice_count, crossbar->request_cycles, true};
+    return_credits(&way, start + crossbar->request_cycles);
+    return deliver(crossbar, &way, start, end);
+}
+
+uint64_t crossbar_deliver_replies(struct crossbar *crossbar, uint64_t start, uint64_t end) {
+    struct direction way = {crossbar->slices,   crossbar->sms,          crossbar->slice_count,
+                            crossbar->sm_count, crossbar->reply_cycles, false};
+    return_credits(&way, end - crossbar->request_cycles);
+    return deliver(crossbar, &way, start, end);
 }

@@ -1,7 +1,7 @@
 // The crossbar between SMs and L2 slices: the only way in which they meet.
 //
 // During a window each side uses only its own port. A packet holds the sender's port for its flits,
-// crosses in a fixed time of at least a window, and holds the receiver's port likewise. A sender
+// crosses in a fixed time, and holds the receiver's port likewise. A sender
 // spends a credit on each packet, and gets it back when the receiver has taken that packet.
 #pragma once
 #include "timing/memory/packet.h"
@@ -62,6 +62,8 @@ static inline void port_take(struct port *port) { port->taken++; }
 // The caller then fills in `sms` and `slices`. False when out of memory.
 bool crossbar_init(struct crossbar *crossbar, const struct gpu_config *gpu, struct store *store);
 
-// Ends the window [start, end): returns credits, and delivers what left, in order of cycle and
-// port. Gives the cycle at which the next packet that is still queued leaves.
-uint64_t crossbar_exchange(struct crossbar *crossbar, uint64_t start, uint64_t end);
+// These follow the SMs' part of a window, [start, end), and the partitions' part. Each returns the
+// credits for what that side took, and delivers what it sent, in order of cycle and port. Each
+// gives the cycle at which that side's next packet that is still queued leaves.
+uint64_t crossbar_deliver_requests(struct crossbar *crossbar, uint64_t start, uint64_t end);
+uint64_t crossbar_deliver_replies(struct crossbar *crossbar, uint64_t start, uint64_t end);

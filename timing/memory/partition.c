@@ -191,7 +191,7 @@ void partition_install(struct partition *partition, unsigned slice, uint64_t add
 void partition_end_launch(struct partition *partition, uint64_t end, struct counters *total) {
     for (struct slice *slice = partition->slices;
          slice < partition->slices + partition->slice_count; slice++) {
-        if (slice->refused_cycle != NEVER) total->l2_blocked_cycles += end - slice->refused_cycle;
+        total->l2_blocked_cycles += end - min_u64(end, slice->refused_cycle);
         total->reply_flits += slice->port.flits_sent;
         slice->port.flits_sent = 0;
         if (partition->gpu->flush_l2) cache_flush(&slice->cache);
