@@ -10,7 +10,7 @@ enum {
     MAX_THREADS_PER_BLOCK = 1024,
     MAX_SMS = 1024,
     MAX_SCHEDULERS_PER_SM = 8,
-    MAX_WARPS_PER_SCHEDULER = 64,
+    MAX_WARPS_PER_SM = 64,
     MAX_BLOCKS_PER_SM = 64,
     MAX_PIPES_PER_UNIT = 16,
     MAX_SHARED_BANKS = 64,
@@ -117,7 +117,7 @@ struct gpu_config {
 
     // Occupancy.
     uint32_t sm_count;
-    uint32_t threads_per_sm; // whole warps, at most MAX_WARPS_PER_SCHEDULER for each scheduler
+    uint32_t threads_per_sm; // whole warps, at most MAX_WARPS_PER_SM
     uint32_t blocks_per_sm;
     uint32_t registers_per_sm;
     uint32_t registers_per_block;    // only reported: registers_per_sm is what a launch must fit

@@ -44,10 +44,6 @@ static bool resolve_occupancy(struct config *config, struct error *error) {
         return REFUSE("-threads_per_sm %u is not whole warps; use %u or %u", gpu->threads_per_sm,
                       gpu->threads_per_sm / WARP_LANES * WARP_LANES,
                       (gpu->threads_per_sm / WARP_LANES + 1) * WARP_LANES);
-    if (gpu->threads_per_sm / WARP_LANES > gpu->schedulers_per_sm * MAX_WARPS_PER_SCHEDULER)
-        return REFUSE("-threads_per_sm %u gives a scheduler over %d warps; lower it, or raise "
-                      "-gpgpu_num_sched_per_core from %u",
-                      gpu->threads_per_sm, MAX_WARPS_PER_SCHEDULER, gpu->schedulers_per_sm);
     if (gpu->shared_reserved_bytes > gpu->shared_bytes_per_sm)
         return REFUSE("no block fits, since -shared_reserved_size %s is over -gpgpu_shmem_size %s",
                       format_bytes(gpu->shared_reserved_bytes).text,

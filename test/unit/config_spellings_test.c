@@ -183,9 +183,8 @@ static void assert_sound_sm(const struct gpu_config *gpu) {
     ck_assert(within(gpu->sm_count, 1, MAX_SMS) && gpu->sms_per_port && gpu->register_granularity);
     ck_assert(within(gpu->blocks_per_sm, 1, MAX_BLOCKS_PER_SM) && within(gpu->issue_width, 1, 2));
     ck_assert(within(gpu->schedulers_per_sm, 1, MAX_SCHEDULERS_PER_SM) && gpu->active_warps);
-    ck_assert(
-        gpu->threads_per_sm % 32 == 0 &&
-        within(gpu->threads_per_sm / 32, 1, gpu->schedulers_per_sm * MAX_WARPS_PER_SCHEDULER));
+    ck_assert(gpu->threads_per_sm % 32 == 0 &&
+              within(gpu->threads_per_sm / 32, 1, MAX_WARPS_PER_SM));
     for (int unit = 0; unit < UNIT_BRANCH; unit++)
         ck_assert(
             within(gpu->pipes[unit], unit == UNIT_FP32 || unit == UNIT_SFU, MAX_PIPES_PER_UNIT));

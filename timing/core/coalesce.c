@@ -46,23 +46,28 @@ static unsigned coalesce_range(uint64_t start, uint64_t end, uint32_t line_bytes
 }
 
 // Stores narrower than a word cover it only together; atomics on one word take turns.
-static void refine_words(const struct memory_access *access, uint32_t line_bytes,
-                         const uint8_t *request_of_lane, struct line_request *requests,
-                         unsigned count) {
-    uint8_t tally[WARP_LANES][WARP_LANES];
-    memset(tally, 0, count * sizeof *tally);
-    for (unsigned i = 0; i < count; i++) requests[i].words = 0;
-    EACH_BIT (lane, access->lanes) {
-        uint32_t offset = access->low[lane] & (line_bytes - 1),
-                 *words = &requests[request_of_lane[lane]].words;
-        uint8_t *of_word = &tally[request_of_lane[lane]][offset / 4];
+static uint32_t refined_words(const struct memory_access *access, uint32_t lanes,
+                              uint32_t line_bytes) {
+    uint8_t tally[WARP_LANES] = {0};
+    uint32_t words = 0;
+    EACH_BIT (lane, lanes) {
+        uint32_t offset = access->low[lane] & (line_bytes - 1);
+        uint8_t *of_word = &tally[offset / 4];
         if (access->kind == ACCESS_ATOMIC) {
-            *words = max_u64(*words, ++*of_word);
+            words = max_u64(words, ++*of_word);
         } else {
             *of_word |= low_bits(access->bytes) << offset % 4;
-            *words |= (uint32_t)(*of_word == 0xf) << offset / 4;
+            words |= (uint32_t)(*of_word == 0xf) << offset / 4;
         }
     }
+    return words;
+}
+
+// A sector is a byte of the mask of words.
+static uint8_t sectors_of_words(uint32_t words) {
+    uint8_t sectors = 0;
+    for (unsigned i = 0; i < 4; i++) sectors |= ((uint8_t)(words >> 8 * i) != 0) << i;
+    return sectors;
 }
 
 unsigned coalesce(const struct memory_access *access, uint32_t line_bytes,
@@ -73,18 +78,28 @@ unsigned coalesce(const struct memory_access *access, uint32_t line_bytes,
         return coalesce_range(access->lowest, access->highest + access->bytes, line_bytes,
                               requests);
     struct key_set lines;
-    uint8_t request_of_lane[WARP_LANES];
-    uint32_t lane_words = low_bits(divide_up(access->bytes, 4));
+    uint32_t lanes_of_request[WARP_LANES], lane_words = low_bits(divide_up(access->bytes, 4));
     key_set_init(&lines);
-    EACH_BIT (lane, access->lanes) {
-        uint32_t offset = access->low[lane] & (line_bytes - 1);
-        uint64_t line = access_address(access, lane) - offset;
-        unsigned known = lines.count, number = request_of_lane[lane] = key_number(&lines, line);
-        if (number == known) requests[number] = (struct line_request){.address = line};
-        requests[number].words |= lane_words << offset / 4;
-        requests[number].sectors |= 1U << offset / SECTOR_BYTES;
+    // Neighbours are often in one line, so they are taken in runs.
+    for (uint32_t left = access->lanes; left;) {
+        uint64_t line = access_address(access, lowest_bit(left)) & -(uint64_t)line_bytes, offset;
+        uint32_t before = left, words = 0;
+        for (; left && (offset = access_address(access, lowest_bit(left)) - line) < line_bytes;
+             left &= left - 1)
+            words |= lane_words << offset / 4;
+        unsigned known = lines.count, number = key_number(&lines, line);
+        if (number == known) {
+            requests[number] = (struct line_request){.address = line};
+            lanes_of_request[number] = 0;
+        }
+        lanes_of_request[number] |= before ^ left;
+        requests[number].words |= words;
     }
-    if (needs_refining) refine_words(access, line_bytes, request_of_lane, requests, lines.count);
+    for (unsigned i = 0; i < lines.count; i++) {
+        requests[i].sectors = sectors_of_words(requests[i].words);
+        if (needs_refining)
+            requests[i].words = refined_words(access, lanes_of_request[i], line_bytes);
+    }
     return lines.count;
 }
 

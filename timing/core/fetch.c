@@ -40,7 +40,7 @@ bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cyc
         result = look_up(sm, warp, line, false, cycle);
     if (result.refused) {
         sm->counters.l1[CLIENT_instruction_read][OUTCOME_refusal]++;
-        sm->schedulers[warp->scheduler].fetch_waiters |= UINT64_C(1) << warp->number;
+        sm->fetch_waiters |= warp->bit;
         return false;
     }
     warp->fetched_line = line;
@@ -66,10 +66,7 @@ static void resume_waiter(void *context, const struct packet *waiter) {
 void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle) {
     cache_fill(&sm->instruction_cache, reply->tag, reply->sectors, resume_waiter,
                &(struct arrival){sm, cycle});
-    for (struct scheduler *scheduler = sm->schedulers;
-         scheduler < sm->schedulers + sm->scheduler_count; scheduler++) {
-        uint64_t refused = scheduler->fetch_waiters;
-        scheduler->fetch_waiters = 0;
-        EACH_BIT (number, refused) resume(sm, &scheduler->warps[number], cycle);
-    }
+    uint64_t refused = sm->fetch_waiters;
+    sm->fetch_waiters = 0;
+    EACH_BIT (number, refused) resume(sm, &sm->warps[number], cycle);
 }

@@ -39,9 +39,10 @@ static uint64_t reserve_data_path(struct sm *sm, uint32_t passes, uint64_t cycle
     return start;
 }
 
-uint64_t load_store_reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle) {
+// Gives the cycle of the first pass.
+static uint64_t reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle) {
     uint64_t start = reserve_data_path(sm, passes, cycle);
-    sm->shared_free = when_data_path_has_room(sm);
+    sm->shared_unit.free = when_data_path_has_room(sm);
     return start;
 }
 
@@ -61,8 +62,7 @@ static uint64_t issue_shared(struct sm *sm, struct sm_warp *warp, const struct m
     uint32_t passes = warp->shared_passes[op->index % STEP_SHARED_OPS];
     if (!passes) return cycle + 1;
     warp->shared_passes[op->index % STEP_SHARED_OPS] = 0;
-    return load_store_reserve_shared(sm, passes, cycle) + passes - 1 +
-           sm->gpu->shared_latency_cycles;
+    return reserve_shared(sm, passes, cycle) + passes - 1 + sm->gpu->shared_latency_cycles;
 }
 
 static bool queue_has_room(const struct sm *sm) {
@@ -116,6 +116,9 @@ static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory
 
 deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
                           uint64_t cycle) {
+    if (op->op_class == OP_SHUFFLE)
+        return deadline_of(reserve_shared(sm, op->interval_cycles, cycle) + op->latency_cycles,
+                           STALL_shared_data);
     const struct memory_access *access = &sm->step.memory;
     uint64_t ready_cycle = issue_shared(sm, warp, op, cycle);
     if (op->unit == UNIT_SHARED || !access->lanes)
@@ -130,18 +133,17 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
     unsigned requests = enqueue(sm, packet, access, cycle + 1);
     if (op->write_count) {
         sm->loads[packet.tag] = (struct load_in_flight){op, ready_cycle, packet.warp, 0, requests};
-        sm_rest_of(sm, warp)->loads++;
+        warp->loads++;
     } else {
-        sm_rest_of(sm, warp)->stores += requests;
+        warp->stores += requests;
     }
-    sm->memory_free = queue_has_room(sm) ? cycle + 1 : NEVER;
-    sm->memory_wake = min_u64(sm->memory_wake, max_u64(sm->tags_free, cycle + 1));
+    sm->memory_unit.free = queue_has_room(sm) ? cycle + 1 : NEVER;
+    sm->arrival_wake = min_u64(sm->arrival_wake, max_u64(sm->tags_free, cycle + 1));
     return deadline_of(UNKNOWN_CYCLE, STALL_memory_data);
 }
 
 static void resume_if_fence_is_clear(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
-    const struct sm_warp_rest *rest = sm_rest_of(sm, warp);
-    if (!rest->loads && !rest->stores && sm_warp_waits_for(warp, STALL_fence))
+    if (!warp->loads && !warp->stores && sm_warp_waits_for(warp, STALL_fence))
         issue_resume(sm, warp, max_u64(warp->not_before, deadline_of(cycle, STALL_fence)), cycle);
 }
 
@@ -150,7 +152,7 @@ static void complete(struct sm *sm, const struct packet *packet, uint64_t ready_
                      uint64_t cycle) {
     struct sm_warp *warp = &sm->warps[packet->warp];
     if (packet->route == ROUTE_TO_WARP) {
-        if (--sm->warp_rests[packet->warp].stores == 0) resume_if_fence_is_clear(sm, warp, cycle);
+        if (--warp->stores == 0) resume_if_fence_is_clear(sm, warp, cycle);
         return;
     }
     struct load_in_flight *load = &sm->loads[packet->tag];
@@ -160,10 +162,10 @@ static void complete(struct sm *sm, const struct packet *packet, uint64_t ready_
         warp->registers[load->op->writes[i]] = deadline_of(load->ready_cycle, STALL_memory_data);
     load->next_free = sm->free_load;
     sm->free_load = packet->tag;
-    uint32_t left = --sm->warp_rests[packet->warp].loads;
+    uint32_t left = --warp->loads;
     if (sm_warp_waits_for(warp, STALL_memory_data))
         issue_resume(sm, warp, warp->not_before, cycle);
-    else if (warp->live)
+    else if (sm->live & warp->bit)
         resume_if_fence_is_clear(sm, warp, cycle);
     else if (!left)
         sm_warp_done(sm, warp, cycle);
@@ -288,7 +290,7 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
     for (; port_next_arrival(&sm->port) <= cycle; port_take(&sm->port))
         receive(sm, port_first(&sm->port), cycle);
     uint64_t next = serve_queue(sm, cycle);
-    if (sm->memory_free == NEVER && queue_has_room(sm)) issue_reopen_queue(sm, cycle);
+    if (sm->memory_unit.free == NEVER && queue_has_room(sm)) issue_reopen_queue(sm, cycle);
     return min_u64(next, port_next_arrival(&sm->port));
 }
 

@@ -1,7 +1,7 @@
 // A streaming multiprocessor. sm.c keeps its blocks, issue.c runs its schedulers and pipelines,
 // fetch.c its instruction cache, and load_store.c its shared memory, L1 and constant cache.
 //
-// Nothing is polled. A warp is put on its scheduler's wheel for the cycle at which its next op can
+// Nothing is polled. A warp is put on the SM's wheel for the cycle at which its next op can
 // issue, or is parked until a reply or another warp releases it.
 #pragma once
 #include "base/warp_source.h"
@@ -13,6 +13,9 @@
 enum {
     WHEEL_CYCLES = 64,
     FETCH_HINTS = 32,
+    // In one cycle of this many, warps issue in turn whatever the policy, so that spinning warps
+    // cannot starve the one that they wait for. A prime keeps out of step with their loops.
+    EVENTS_PER_FAIR_TURN = 1021,
     MAX_LOADS_IN_FLIGHT = 1023,
     MAX_WARPS_PER_BLOCK = MAX_THREADS_PER_BLOCK / WARP_LANES
 };
@@ -28,49 +31,43 @@ static inline deadline deadline_of(uint64_t cycle, enum stall stall) {
 static inline uint64_t deadline_cycle(deadline when) { return when >> STALL_BITS; }
 static inline enum stall deadline_stall(deadline when) { return when & low_bits(STALL_BITS); }
 
-struct sm_warp {
-    _Alignas(64) const struct machine_op *op; // the next to issue
-    deadline ready;                           // of that op; UNKNOWN_CYCLE while the warp is parked
-    deadline *registers;                      // the scoreboard
-    void *handle;
-    const struct machine_op *next_step_op;
-    deadline not_before; // what it must wait for besides registers, kept while parked
-    uint32_t step_ops;   // left of the current step
-    uint32_t fetched_line;
-    uint8_t active_lanes, step_end;
-    uint8_t scheduler, number; // within that scheduler
-    uint8_t slot;              // of its block
-    uint8_t unit;              // of `op`, while the warp is not parked
-    bool live;
-    uint8_t shared_passes[STEP_SHARED_OPS]; // of the step's ops, by index; 0 for no access
-};
-
-// What is needed of a warp less often.
-struct sm_warp_rest {
-    uint64_t start_cycle;
-    uint32_t loads, stores; // in flight
+// One or more pipelines of a kind, of one scheduler or of them all.
+struct sm_unit {
+    uint64_t free;      // when it can next take an op; NEVER while the queue to L1 is full
+    uint64_t wanted_by; // the warps whose next op goes here
+    uint64_t *pipes;    // when each is free, where there are several
+    uint32_t pipe_count;
+    uint8_t stall; // what a wait for it counts as
+    bool is_shared;
 };
 
 struct scheduler {
-    uint32_t number;
-    uint64_t wheel_slots;         // bits: which hold warps
-    uint64_t next_slot_cycle;     // the first issue slot that has not been counted
-    uint64_t queue_waiters;       // for room in the queue to L1
-    uint32_t issues, bank_cycles; // the second is of the op that issued last
-    struct sm_warp *warps;
-    uint64_t *unit_free[UNIT_COUNT]; // when each can take an op: its own, or the SM's pool's
-    uint64_t own_free[UNIT_COUNT];
-    uint64_t wants[UNIT_COUNT]; // the warps whose next op goes to each
-    uint64_t wheel[WHEEL_CYCLES];
-    uint64_t fetch_waiters; // that the instruction cache refused
-    struct warp_choice choice;
+    uint64_t warps;           // warp n belongs to scheduler n % schedulers
+    uint64_t next_slot_cycle; // the first issue slot that has not been counted
+    uint32_t bank_cycles;     // of the op that issued last
+    struct warp_history history;
+    struct sm_unit *units[UNIT_COUNT];
+    struct sm_unit own_units[UNIT_SHARED];
 };
 
-// Pipelines that several schedulers share, or several that one scheduler has.
-struct pipe_pool {
-    uint64_t first_free;
-    uint32_t count;
-    uint64_t free[MAX_PIPES_PER_UNIT];
+struct sm_warp {
+    _Alignas(HOST_LINE_BYTES) const struct machine_op *op; // the next to issue
+    deadline ready;       // of that op; UNKNOWN_CYCLE while the warp is parked
+    struct sm_unit *unit; // of that op, while the warp is not parked
+    deadline *registers;  // the scoreboard
+    struct scheduler *scheduler;
+    uint64_t bit;
+    uint32_t step_ops; // left of the current step
+    uint32_t fetched_line;
+    void *handle;
+
+    const struct machine_op *next_step_op;
+    deadline not_before; // while parked: what it must wait for besides
+    uint64_t start_cycle;
+    uint32_t loads, stores; // in flight
+    uint8_t active_lanes, step_end;
+    uint8_t slot;                                                     // of its block
+    _Alignas(HOST_LINE_BYTES) uint8_t shared_passes[STEP_SHARED_OPS]; // by op; 0 for no access
 };
 
 struct sm_block {
@@ -102,21 +99,23 @@ struct sm {
     struct store *store;
     const struct warp_policy *policy;
     struct warp_source *source;
-    uint64_t window_end, memory_wake, events_before;
-    uint32_t number, kernel, scheduler_count, first_scheduler, warps_per_scheduler;
+    uint64_t window_end, arrival_wake, events_before;
+    uint32_t number, kernel;
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
+
+    // Sets of warps.
+    uint64_t live, ready, queue_waiters, fetch_waiters;
+    uint64_t wheel[WHEEL_CYCLES], wheel_slots; // the second has a bit for each that is not empty
+    uint32_t last_winner, events_to_fair_turn, fair_turns;
     bool dual_issue;
-    struct pipe_pool *pools[MAX_SCHEDULERS_PER_SM][UNIT_BRANCH]; // NULL for one pipe of its own
-    uint64_t scheduler_wakes[MAX_SCHEDULERS_PER_SM];
-    struct scheduler *schedulers;
-    struct sm_warp *warps; // by scheduler, then by number
-    struct sm_warp_rest *warp_rests;
-    struct pipe_pool *pool_storage;
+    struct warp_view view;
+    struct scheduler schedulers[MAX_SCHEDULERS_PER_SM];
     deadline *scoreboards;
     size_t scoreboard_capacity;
 
     // Shared memory and L1 are one array, with one data path.
-    uint64_t data_free, shared_free, memory_free, tags_free;
+    struct sm_unit shared_unit, memory_unit;
+    uint64_t data_free, tags_free;
     uint64_t refused_cycle; // of the first request in the queue, or NEVER
     struct packet_queue queue;
     uint32_t queued_instructions, loads_touched, free_load;
@@ -126,11 +125,11 @@ struct sm {
     struct cache_hint fetch_hints[FETCH_HINTS];
     uint32_t prefetch_line; // the furthest asked for
 
-    uint32_t live_warps;
     uint64_t active_since, second_ops; // those that shared an issue slot
     struct warp_step step;             // the latest
     struct counters counters;
     struct sm_block blocks[MAX_BLOCKS_PER_SM];
+    struct sm_warp warps[MAX_WARPS_PER_SM];
     struct block_message arrivals[MAX_BLOCKS_PER_SM], retired[MAX_BLOCKS_PER_SM]; // each by cycle
 };
 
@@ -146,15 +145,8 @@ void sm_start_blocks(struct sm *sm, uint64_t cycle);
 void sm_warp_exits(struct sm *sm, struct sm_warp *warp, uint64_t cycle);
 void sm_warp_done(struct sm *sm, const struct sm_warp *warp, uint64_t cycle);
 
-// Warp n of the SM belongs to scheduler n % schedulers.
-static inline struct sm_warp *sm_warp_of(const struct sm *sm, unsigned slot,
-                                         unsigned number_in_block) {
-    unsigned number = slot * sm->source->warps_per_block + number_in_block;
-    return &sm->schedulers[number % sm->scheduler_count].warps[number / sm->scheduler_count];
-}
-
-static inline struct sm_warp_rest *sm_rest_of(const struct sm *sm, const struct sm_warp *warp) {
-    return &sm->warp_rests[warp - sm->warps];
+static inline struct sm_warp *sm_warp_of(struct sm *sm, unsigned slot, unsigned number_in_block) {
+    return &sm->warps[slot * sm->source->warps_per_block + number_in_block];
 }
 
 static inline bool sm_warp_waits_for(const struct sm_warp *warp, enum stall stall) {
@@ -175,8 +167,6 @@ bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cyc
 void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle);
 
 // load_store.c
-// Takes the shared pipeline for `passes`, and gives the cycle of the first.
-uint64_t load_store_reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle);
 // Starts the accesses of `op`, and gives the deadline of its results.
 deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
                           uint64_t cycle);

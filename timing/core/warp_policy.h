@@ -1,24 +1,29 @@
 // How a warp scheduler chooses among its warps. A policy only chooses; the SM enforces timing.
+// Warps are numbered within their SM, and sets of them are bits.
 #pragma once
 #include "base/gpu_config.h"
 #include "base/util.h"
 
-enum { NO_WARP = MAX_WARPS_PER_SCHEDULER };
+enum { NO_WARP = MAX_WARPS_PER_SM };
 
-// What a policy sees. Warps are numbered within their scheduler, and sets of them are bits.
-struct warp_choice {
-    uint64_t ready;  // can issue now; never empty
-    uint64_t parked; // absent, or waiting for memory, a barrier or a fetch
-    uint32_t last;   // the warp that issued last
+// What a policy sees of the SM.
+struct warp_view {
+    uint64_t parked;       // absent, or waiting for memory, a barrier or a fetch
+    uint32_t active_warps; // from the config
     uint32_t block_count;
-    uint32_t active_warps;              // from the config
-    uint64_t state;                     // the policy's own; 0 at the start of a launch
-    uint64_t by_age[MAX_BLOCKS_PER_SM]; // the warps of each resident block, oldest first
+    uint64_t by_age[MAX_BLOCKS_PER_SM]; // the live warps of each block, oldest first
+};
+
+// And of its own scheduler.
+struct warp_history {
+    uint32_t last;  // the warp that issued last
+    uint64_t state; // the policy's own; 0 at the start of a launch
 };
 
 struct warp_policy {
-    // One of the ready warps, or NO_WARP to issue nothing in this cycle.
-    unsigned (*choose)(struct warp_choice *choice);
+    // One of the scheduler's `ready` warps, of which there is at least one; or NO_WARP to issue
+    // nothing in this cycle.
+    unsigned (*choose)(uint64_t ready, struct warp_history *history, const struct warp_view *view);
 };
 
 extern const struct warp_policy WARP_POLICY_LRR, WARP_POLICY_GTO, WARP_POLICY_TWO_LEVEL,
@@ -30,12 +35,8 @@ static inline unsigned warp_after(uint64_t warps, unsigned last) {
     return lowest_bit(later ? later : warps);
 }
 
-// Looks at every block, since the host would mispredict an early exit.
-static inline unsigned oldest_ready_warp(const struct warp_choice *choice) {
-    uint64_t oldest = choice->ready;
-    for (uint32_t i = choice->block_count; i--;) {
-        uint64_t ready = choice->by_age[i] & choice->ready;
-        oldest = ready ? ready : oldest;
-    }
-    return lowest_bit(oldest);
+static inline unsigned oldest_warp(uint64_t warps, const struct warp_view *view) {
+    const uint64_t *block = view->by_age;
+    while (!(*block & warps)) block++;
+    return lowest_bit(*block & warps);
 }

@@ -361,9 +361,11 @@ void cache_expect_access(const struct cache *cache, uint64_t address) {
     if (!cache_is_on(cache)) return;
     struct spot spot = spot_of(cache, address);
     uint64_t found = matches(&cache->prints[spot.first_way], cache->ways, print_of(spot.number));
-    __builtin_prefetch(
-        &cache->lines[spot.first_way + (found ? lowest_bit(found) : spot.set->used_ways)]);
-    __builtin_prefetch(&cache->stamps[spot.first_way]);
+    if (!found && spot.set->used_ways == cache->ways)
+        __builtin_prefetch(oldest_line(cache, &spot));
+    else
+        __builtin_prefetch(
+            &cache->lines[spot.first_way + (found ? lowest_bit(found) : spot.set->used_ways)]);
 }
 
 void cache_expect_fill(const struct cache *cache, unsigned mshr_number) {

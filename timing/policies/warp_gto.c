@@ -1,9 +1,8 @@
 // Greedy, then oldest: one warp issues until it stalls, and then the oldest that is ready.
 #include "timing/core/warp_policy.h"
 
-static unsigned choose(struct warp_choice *choice) {
-    unsigned greedy = -(choice->ready >> choice->last & 1);
-    return (choice->last & greedy) | (oldest_ready_warp(choice) & ~greedy);
+static unsigned choose(uint64_t ready, struct warp_history *history, const struct warp_view *view) {
+    return ready >> history->last & 1 ? history->last : oldest_warp(ready, view);
 }
 
 const struct warp_policy WARP_POLICY_GTO = {choose};
