@@ -7,9 +7,9 @@
 #include "ptx/handlers.h"
 #include "ptx/soft_float.h"
 
-#if defined(__AVX512F__)
+#if defined(SIMD_PATH_avx512)
 #define HANDLER_NAME(name) op_##name##_avx512
-#elif defined(__AVX2__)
+#elif defined(SIMD_PATH_avx2)
 #define HANDLER_NAME(name) op_##name##_avx2
 #else
 #define HANDLER_NAME(name) op_##name##_plain
