@@ -16,12 +16,12 @@
 #undef BUILD
 
 // Those that only lower/'s functions use.
-#define BUILT_HANDLERS(X)                                                                    \
-    X(move)                                                                                  \
-    X(special)                                                                               \
-    X(local_address) X(cvt_any) X(cvt_f32_s32) X(cvt_s32_f32) X(cvt_f64_f32) X(cvt_f32_f64)  \
-        X(extend) X(load) X(load_shared) X(store) X(store_shared) X(atomic) X(fence) X(jump) \
-            X(branch) X(indexed_branch) X(call) X(return ) X(exit) X(trap) X(vprintf)        \
-                X(assert_fail) X(isspacep) X(matrix_address) X(matrix_product)
+// clang-format off
+#define BUILT_HANDLERS(X) \
+    X(move) X(special) X(local_address) X(cvt_any) X(cvt_f32_s32) X(cvt_s32_f32) X(cvt_f64_f32) \
+    X(cvt_f32_f64) X(extend) X(load) X(load_shared) X(store) X(store_shared) X(atomic) X(fence) \
+    X(jump) X(branch) X(indexed_branch) X(call) X(return) X(exit) X(trap) X(vprintf) \
+    X(assert_fail) X(isspacep) X(matrix_address) X(matrix_product)
+// clang-format on
 
 BUILT_HANDLERS(DECLARE_HANDLER)

@@ -7,26 +7,28 @@
 enum type_kind { KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_PREDICATE };
 
 // X(name, kind, bits)
-#define PTX_TYPES(X)                                                                          \
-    X(b8, BITS, 8)                                                                            \
-    X(b16, BITS, 16) X(b32, BITS, 32) X(b64, BITS, 64) X(b128, BITS, 128) X(u8, UNSIGNED, 8)  \
-        X(u16, UNSIGNED, 16) X(u32, UNSIGNED, 32) X(u64, UNSIGNED, 64) X(s8, SIGNED, 8)       \
-            X(s16, SIGNED, 16) X(s32, SIGNED, 32) X(s64, SIGNED, 64) X(f16, FLOAT, 16)        \
-                X(bf16, FLOAT, 16) X(f16x2, FLOAT, 32) X(bf16x2, FLOAT, 32) X(f32, FLOAT, 32) \
-                    X(f64, FLOAT, 64) X(pred, PREDICATE, 1)
+// clang-format off
+#define PTX_TYPES(X) \
+    X(b8, BITS, 8) X(b16, BITS, 16) X(b32, BITS, 32) X(b64, BITS, 64) X(b128, BITS, 128) \
+    X(u8, UNSIGNED, 8) X(u16, UNSIGNED, 16) X(u32, UNSIGNED, 32) X(u64, UNSIGNED, 64) \
+    X(s8, SIGNED, 8) X(s16, SIGNED, 16) X(s32, SIGNED, 32) X(s64, SIGNED, 64) X(f16, FLOAT, 16) \
+    X(bf16, FLOAT, 16) X(f16x2, FLOAT, 32) X(bf16x2, FLOAT, 32) X(f32, FLOAT, 32) \
+    X(f64, FLOAT, 64) X(pred, PREDICATE, 1)
+// clang-format on
 
 #define X(name, kind, bits) TYPE_##name,
 enum type { TYPE_NONE, PTX_TYPES(X) TYPE_COUNT };
 #undef X
 
 // Modifiers that choose among the variants of one handler. X(name)
-#define PTX_VARIANTS(X)                                                                           \
-    X(eq)                                                                                         \
-    X(ne) X(lt) X(le) X(gt) X(ge) X(lo) X(ls) X(hi) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu)      \
-        X(geu) X(num) X(nan) X(wide) X(finite) X(infinite) X(number) X(notanumber) X(normal)      \
-            X(subnormal) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) X(l) X(r) X(up) X(down)       \
-                X(bfly) X(idx) X(all) X(any) X(uni) X(ballot) X(cas) X(exch) X(add) X(inc) X(dec) \
-                    X(min) X(max) X(popc) X(arrive) X(and) X(or) X(xor)
+// clang-format off
+#define PTX_VARIANTS(X) \
+    X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(lo) X(ls) X(hi) X(hs) X(equ) X(neu) X(ltu) X(leu) \
+    X(gtu) X(geu) X(num) X(nan) X(wide) X(finite) X(infinite) X(number) X(notanumber) X(normal) \
+    X(subnormal) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) X(l) X(r) X(up) X(down) X(bfly) \
+    X(idx) X(all) X(any) X(uni) X(ballot) X(cas) X(exch) X(add) X(inc) X(dec) X(min) X(max) \
+    X(popc) X(arrive) X(and) X(or) X(xor)
+// clang-format on
 
 #define X(name) VARIANT_##name,
 enum variant { VARIANT_NONE, PTX_VARIANTS(X) };

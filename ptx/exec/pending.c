@@ -35,10 +35,8 @@ bool pending_add(struct warp *warp, const struct op *op, const struct memory_acc
     struct pending *entry = append(warp, op);
     if (!entry) return false;
     entry->access = *access;
-    unsigned words = access->kind == ACCESS_LOAD     ? 0
-                     : access->kind == ACCESS_ATOMIC ? 4
-                                                     : divide_up(op->bytes, 4);
-    for (unsigned i = 0; i < words; i++) memcpy(entry->data[i], data[i], WORD_BYTES);
+    unsigned words = access->kind == ACCESS_ATOMIC ? 4 : divide_up(op->bytes, 4);
+    for (unsigned i = 0; data && i < words; i++) memcpy(entry->data[i], data[i], WORD_BYTES);
     for (unsigned i = 0; i < OP_OUTS; i++)
         if (op->out[i]) warp->awaited |= touches_of(op->out[i]);
     sm->pending_lowest = min_u64(sm->pending_lowest, access->lowest);

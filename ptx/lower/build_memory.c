@@ -149,7 +149,7 @@ void build_load(struct lowering *l, const struct ptx_operand *operands) {
     struct load_results results = find_results(l, take_operand(l, &operands));
     const struct ptx_operand *address = take_operand(l, &operands);
     expect_only_hint(l, operands);
-    struct named_parameter parameter;
+    struct named_parameter parameter = {0};
     if (find_parameter(l, address, bytes, &parameter))
         unpack_results(l, &results, parameter.words, parameter.first_bit);
     else
@@ -182,7 +182,7 @@ void build_store(struct lowering *l, const struct ptx_operand *operands) {
     value_id words[MAX_ACCESS_BYTES / 4] = {0};
     pack_values(l, take_operand(l, &operands), words);
     expect_only_hint(l, operands);
-    struct named_parameter parameter;
+    struct named_parameter parameter = {0};
     bool named = find_parameter(l, address, bytes, &parameter);
     if (l->mode.space == PTX_SPACE_CONST || (named && !is_register(parameter.words[0])))
         lower_fail(l, address->location, ERROR_BAD_PTX, "this state space is read-only");

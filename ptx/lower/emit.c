@@ -171,7 +171,7 @@ static void allocate_code(struct emitter *e) {
 static void measure_kernel(struct emitter *e) {
     struct lowering *l = e->l;
     struct ptx_kernel *kernel = l->kernel;
-    uint32_t words = 0, predicates = 0;
+    uint32_t words = 0, predicates = 0, own_local_bytes = l->functions->local_bytes;
     uint64_t local_bytes = 0;
     for (const struct function *function = l->functions; function; function = function->next) {
         words = max_u64(words, function->word_slots);
@@ -179,7 +179,7 @@ static void measure_kernel(struct emitter *e) {
         local_bytes += function->local_bytes;
     }
     // One frame of each function is enough without recursion, which gets the configured stack.
-    if (local_bytes > l->functions->local_bytes) local_bytes += round_up(l->gpu->stack_bytes, 16);
+    if (local_bytes > own_local_bytes) local_bytes += round_up(l->gpu->stack_bytes, 16);
     e->first_predicate = FIRST_WORD + words;
     kernel->machine_registers = e->first_predicate + predicates;
     kernel->register_bytes =
@@ -198,16 +198,17 @@ void emit_kernel(struct lowering *l) {
     allocate_code(&e);
     kernel->function_count = l->calls ? l->program->function_count : 0;
     struct function_code *codes = ARENA_NEW(e.arena, struct function_code, kernel->function_count);
+    kernel->functions = codes;
     for (e.function = l->functions; e.function; e.function = e.function->next) {
         const struct function *function = e.function;
+        const struct op *entry = function->entry->first_op;
         for (const struct basic_block *block = function->entry; block; block = block->next)
             if (block->rank) emit_block(&e, block);
-        if (function == l->functions) continue;
-        codes[function->symbol->number] = (struct function_code){
-            function->entry->first_op,
-            places_of(&e, function->parameters, function->parameter_words, SINK_PLACE),
-            function->parameter_words, function->result_words, function->local_bytes};
+        if (function == l->functions)
+            kernel->entry = entry;
+        else
+            codes[function->symbol->number] = (struct function_code){
+                entry, places_of(&e, function->parameters, function->parameter_words, SINK_PLACE),
+                function->parameter_words, function->result_words, function->local_bytes};
     }
-    kernel->functions = codes;
-    kernel->entry = l->functions->entry->first_op;
 }

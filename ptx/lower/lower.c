@@ -102,9 +102,13 @@ struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
         return NULL;
     }
     struct ptx_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel) {
+        error_out_of_memory(error);
+        return NULL;
+    }
     struct lowering l = {
         .error = error, .program = program, .kernel = kernel, .gpu = gpu, .simd = simd};
-    bool lowered = kernel ? try_lowering(&l, symbol) : error_out_of_memory(error);
+    bool lowered = try_lowering(&l, symbol);
     tdestroy(l.constant_tree, keep_tree_item);
     tdestroy(l.name_tree, keep_tree_item);
     arena_free(&l.scratch);

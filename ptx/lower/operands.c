@@ -127,7 +127,7 @@ struct address read_address(struct lowering *l, const struct ptx_operand *operan
     const struct ptx_operand *inside = operand->kind == PTX_ADDRESS ? operand->items : operand;
     bool bracketed = operand->kind == PTX_ADDRESS && inside && !inside->next;
     if (bracketed && inside->kind == PTX_INTEGER) return (struct address){.offset = inside->value};
-    if (!(bracketed || operand->indexed) || inside->kind != PTX_NAME)
+    if (!(bracketed || (operand->kind == PTX_NAME && operand->indexed)) || inside->kind != PTX_NAME)
         lower_fail(l, operand->location, ERROR_BAD_PTX, "expected an address in brackets");
     if (!find_register(l, inside, NULL)) return named_address(l, inside);
     unsigned bits;

@@ -66,7 +66,9 @@ def test_a_fault_names_its_kernel_thread_address_and_line(
 def test_a_deadlock_lists_each_warp_and_what_it_waits_for(
     sim, faults, functional, case, line, pattern, count
 ):
-    message = message_of(sim.swap(faults, case, gpu="GTX480", functional=functional), "LaunchTimeout")
+    message = message_of(
+        sim.swap(faults, case, gpu="GTX480", functional=functional), "LaunchTimeout"
+    )
     assert "deadlock detected" in message
     assert len(re.findall(pattern, message)) == count
     assert not line or line_of(line) in message

@@ -67,7 +67,13 @@ def launch_of(sim, cuda, name, *sets):
         ("histogram", "gpgpu_shmem_num_banks=8", "shared_conflict_cycles", 1.05, 2),
         ("stencil", "gpgpu_scheduler=lrr", "cycles", 1.001, 1.5),
         ("stencil", "gpgpu_cache:dl1=none", "l2_sectors", 1.05, 4),
-        ("stencil", "gpgpu_cache:dl2=S:2048:128:8,L:B:m:L:L,A:256:4,4:0,32", "dram_read_bursts", 0, 0.01),
+        (
+            "stencil",
+            "gpgpu_cache:dl2=S:2048:128:8,L:B:m:L:L,A:256:4,4:0,32",
+            "dram_read_bursts",
+            0,
+            0.01,
+        ),
         ("vector_add", "gpgpu_clock_domains=700:700:700:231", "cycles", 2.5, 4.1),
         ("vector_add", "gpgpu_clock_domains=700:175:700:924", "cycles", 1.5, 4.1),
         ("vector_add", "gpgpu_clock_domains=700:700:175:924", "cycles", 1.5, 4.1),
@@ -76,7 +82,9 @@ def launch_of(sim, cuda, name, *sets):
         ("vector_add", "gpgpu_dram_timing_opt=16:8:6:12:28:12:40:12:4:5:12", "cycles", 2, 4.1),
     ],
 )
-def test_an_edit_to_gpgpu_sims_file_moves_what_it_should(sim, cuda, name, setting, figure, least, most):
+def test_an_edit_to_gpgpu_sims_file_moves_what_it_should(
+    sim, cuda, name, setting, figure, least, most
+):
     before, after = launch_of(sim, cuda, name), launch_of(sim, cuda, name, setting)
     assert least <= after[figure] / before[figure] <= most
 

@@ -57,12 +57,13 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, unsigned number, struc
     };
     port_init(&sm->port, gpu, true, &sm->wake, store);
     sm->loads = STORE_NEW(store, struct load_in_flight, MAX_LOADS_IN_FLIGHT + 1);
-    for (unsigned i = 0; i < gpu->schedulers_per_sm; i++) connect_units(sm, &sm->schedulers[i]);
-    for (unsigned i = 0; i < MAX_WARPS_PER_SM; i++) {
-        struct sm_warp *warp = &sm->warps[i];
-        warp->bit = UINT64_C(1) << i;
-        warp->scheduler = &sm->schedulers[i % gpu->schedulers_per_sm];
-        warp->scheduler->warps |= warp->bit;
+    for (unsigned i = 0; i < gpu->schedulers_per_sm; i++) {
+        struct scheduler *scheduler = &sm->schedulers[i];
+        connect_units(sm, scheduler);
+        for (unsigned n = i; n < MAX_WARPS_PER_SM; n += gpu->schedulers_per_sm) {
+            sm->warps[n].scheduler = scheduler;
+            scheduler->warps |= sm->warps[n].bit = UINT64_C(1) << n;
+        }
     }
     return init_caches(sm) && !store->exhausted;
 }

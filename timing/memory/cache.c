@@ -250,7 +250,7 @@ struct cache_result cache_read(struct cache *cache, const struct cache_access *a
     unsigned valid = was_present ? spot.line->valid : 0,
              pending = was_present ? spot.line->pending : 0;
     unsigned needed = access->sectors & ~valid;
-    if (needed) {
+    if (needed || !was_present) {
         result.fetch = (cache->config.sectored ? needed : cache->all_sectors) & ~valid & ~pending;
         if ((result.fetch && !access->can_send) || !has_mshr_for(cache, spot.line) ||
             !has_free_waiter(cache) || (!was_present && !allocate(cache, &spot, true, &result)))

@@ -32,47 +32,68 @@ INLINE float f32_from_f16(uint32_t bits) {
 
 typedef float matrix[MAX_SIDE][MAX_SIDE];
 
-// Reads a fragment of `rows` by `columns` into a matrix, or into its transpose.
-static void read_fragment(matrix to, const struct warp *warp, const uint32_t *places,
-                          enum type type, unsigned rows, unsigned columns, bool transposes) {
-    for (size_t tile = 0; tile < rows * columns / (TILE * TILE); tile++) {
-        float values[2 * WARP_LANES];
-        if (type == TYPE_f32) {
-            const uint32_t *first = word_at(warp, places[2 * tile]),
-                           *second = word_at(warp, places[2 * tile + 1]);
-            EACH_LANE (lane) {
-                values[2 * (size_t)lane] = f32_from_bits(first[lane]);
-                values[2 * (size_t)lane + 1] = f32_from_bits(second[lane]);
-            }
-        } else {
-            uint16_t halves[2 * WARP_LANES];
-            memcpy(halves, word_at(warp, places[tile]), WORD_BYTES);
-            for (unsigned i = 0; i < COUNT_OF(halves); i++) values[i] = f32_from_f16(halves[i]);
+// Tiles go down the rows first.
+static void next_tile(size_t *top, size_t *left, unsigned rows) {
+    *top += TILE;
+    if (*top < rows) return;
+    *top = 0;
+    *left += TILE;
+}
+
+// The lanes' pairs of elements, in order, are the tile's rows.
+static void read_tile(float values[TILE * TILE], const struct warp *warp, const uint32_t *places,
+                      enum type type) {
+    if (type == TYPE_f32) {
+        const uint32_t *first = word_at(warp, places[0]), *second = word_at(warp, places[1]);
+        EACH_LANE (lane) {
+            values[2 * (size_t)lane] = f32_from_bits(first[lane]);
+            values[2 * (size_t)lane + 1] = f32_from_bits(second[lane]);
         }
-        size_t top = tile % (rows / TILE) * TILE, left = tile / (rows / TILE) * TILE;
+        return;
+    }
+    uint16_t halves[TILE * TILE];
+    memcpy(halves, word_at(warp, places[0]), WORD_BYTES);
+    for (unsigned i = 0; i < COUNT_OF(halves); i++) values[i] = f32_from_f16(halves[i]);
+}
+
+// Reads a fragment into a matrix of `rows` by `columns`. Gives the places that follow its own.
+static const uint32_t *read_fragment(matrix to, const struct warp *warp, const uint32_t *places,
+                                     enum type type, unsigned rows, unsigned columns,
+                                     bool by_columns) {
+    for (size_t top = 0, left = 0; left < (by_columns ? rows : columns);
+         next_tile(&top, &left, by_columns ? columns : rows)) {
+        float values[TILE * TILE];
+        read_tile(values, warp, places, type);
+        places += type_bits(type) / 16;
         for (size_t row = 0; row < TILE; row++) {
-            if (!transposes)
+            if (!by_columns)
                 memcpy(&to[top + row][left], &values[row * TILE], TILE * sizeof(float));
-            for (size_t column = 0; column < TILE && transposes; column++)
+            for (size_t column = 0; column < TILE && by_columns; column++)
                 to[left + column][top + row] = values[row * TILE + column];
         }
     }
+    return places;
 }
 
 static void write_fragment(struct warp *warp, const struct op *op, matrix from, unsigned rows) {
-    for (size_t tile = 0; tile < ACCUMULATOR_TILES; tile++) {
-        size_t top = tile % (rows / TILE) * TILE, left = tile / (rows / TILE) * TILE;
-        EACH_LANE (lane) {
-            const float *pair = &from[top + lane / 4][left + (size_t)lane % 4 * 2];
-            if (op->mode.type == TYPE_f32) {
-                word_at(warp, op->lists->outs[2 * tile])[lane] = bits_from_f32(pair[0]);
-                word_at(warp, op->lists->outs[2 * tile + 1])[lane] = bits_from_f32(pair[1]);
-            } else {
-                word_at(warp, op->lists->outs[tile])[lane] =
-                    float_encode(TYPE_f16, pair[1], ROUND_NEAREST) << 16 |
-                    float_encode(TYPE_f16, pair[0], ROUND_NEAREST);
+    const uint32_t *places = op->lists->outs;
+    for (size_t tile = 0, top = 0, left = 0; tile < ACCUMULATOR_TILES;
+         tile++, next_tile(&top, &left, rows)) {
+        float values[TILE * TILE];
+        for (size_t row = 0; row < TILE; row++)
+            memcpy(&values[row * TILE], &from[top + row][left], TILE * sizeof(float));
+        if (op->mode.type == TYPE_f32) {
+            uint32_t *first = word_at(warp, *places++), *second = word_at(warp, *places++);
+            EACH_LANE (lane) {
+                first[lane] = bits_from_f32(values[2 * (size_t)lane]);
+                second[lane] = bits_from_f32(values[2 * (size_t)lane + 1]);
             }
+            continue;
         }
+        uint16_t halves[TILE * TILE];
+        for (unsigned i = 0; i < COUNT_OF(halves); i++)
+            halves[i] = float_encode(TYPE_f16, values[i], ROUND_NEAREST);
+        memcpy(word_at(warp, *places++), halves, WORD_BYTES);
     }
 }
 
@@ -83,20 +104,21 @@ HANDLER(matrix_product) {
                           "wmma needs the whole warp, but only lanes 0x%08x reached it", lanes);
     struct matrix_shape shape;
     memcpy(&shape, &op->immediate, sizeof shape);
-    unsigned m = shape.m, n = shape.n;
-    const uint32_t *a_places = op->lists->ins, *b_places = a_places + m * DEPTH / (TILE * TILE);
     _Alignas(64) matrix a, b, sum;
-    read_fragment(a, warp, a_places, TYPE_f16, shape.a_by_columns ? DEPTH : m,
-                  shape.a_by_columns ? m : DEPTH, shape.a_by_columns);
-    read_fragment(b, warp, b_places, TYPE_f16, shape.b_by_columns ? n : DEPTH,
-                  shape.b_by_columns ? DEPTH : n, shape.b_by_columns);
-    read_fragment(sum, warp, b_places + n * DEPTH / (TILE * TILE), op->mode.source_type, m, n,
-                  false);
-    for (unsigned row = 0; row < m; row++)
-        for (unsigned left = 0; left < n; left += TILE)
-            for (unsigned k = 0; k < DEPTH; k++)
+    const uint32_t *places = op->lists->ins;
+    places = read_fragment(a, warp, places, TYPE_f16, shape.m, DEPTH, shape.a_by_columns);
+    places = read_fragment(b, warp, places, TYPE_f16, DEPTH, shape.n, shape.b_by_columns);
+    read_fragment(sum, warp, places, op->mode.source_type, shape.m, shape.n, false);
+    for (size_t row = 0; row < shape.m; row++)
+        for (size_t left = 0; left < shape.n; left += TILE) {
+            float part[TILE];
+            memcpy(part, &sum[row][left], sizeof part);
+            for (size_t k = 0; k < DEPTH; k++)
                 for (size_t column = 0; column < TILE; column++)
-                    sum[row][left + column] += a[row][k] * b[k][left + column];
-    write_fragment(warp, op, sum, m);
+                    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): read above
+                    part[column] += a[row][k] * b[k][left + column];
+            memcpy(&sum[row][left], part, sizeof part);
+        }
+    write_fragment(warp, op, sum, shape.m);
     return true;
 }
