@@ -31,7 +31,7 @@ static inline uint64_t low_bits(unsigned count) {
 }
 
 // Starts the host fetching memory that will soon be used.
-static inline void prefetch_bytes(const void *start, size_t bytes) {
+static inline void preload_bytes(const void *start, size_t bytes) {
     for (size_t at = 0; at < bytes; at += HOST_LINE_BYTES)
         __builtin_prefetch((const char *)start + at);
 }

@@ -44,8 +44,8 @@ static inline uint64_t access_address(const struct memory_access *access, unsign
 // What the warp does after the last op of a step.
 enum step_end {
     STEP_CONTINUES,
-    STEP_AWAITS_BARRIER, // until a step of another warp releases it
-    STEP_AWAITS_COMMIT,  // until the window ends; such a step may cover no op
+    STEP_BLOCKS,        // at a barrier, until a step of another warp releases it; or for good
+    STEP_AWAITS_COMMIT, // until the window ends; such a step may cover no op
     STEP_EXITS,
     STEP_FAULTS,
 };
@@ -81,7 +81,7 @@ struct warp_source {
     // The next op of a warp that has just started or been released.
     const struct machine_op *(*next_op)(void *warp);
     // A hint that the warp will step soon. It changes nothing.
-    void (*expect)(void *warp);
+    void (*preload)(void *warp);
     void (*step)(void *warp, uint64_t cycle, struct warp_step *step);
     // Makes a window's stores and atomics visible, in order of cycle, SM and issue. Fails with the
     // window's first fault.

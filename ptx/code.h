@@ -139,4 +139,5 @@ struct ptx_kernel {
     uint32_t machine_registers; // words and predicates, as the timing model numbers them
     uint32_t frame_words;       // the most that a call must keep
     uint32_t dynamic_shared_offset_bytes;
+    uint64_t tally_words; // bits: see lower/tally.c
 };

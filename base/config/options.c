@@ -212,7 +212,7 @@ const struct config_option option_table[] = {
     ROW("l1_local_write_back", gpu.l1_local_write_back, "0", FLAG,
         "Stores to local memory stay in L1 until evicted"),
     ROW("gpgpu_gmem_skip_L1D", gpu.l1_skip_global, "0", FLAG, "Global accesses bypass L1"),
-    ROW("gpgpu_flush_l1_cache", gpu.flush_l1, "0", FLAG, "Empty L1 after each kernel"),
+    ROW("gpgpu_flush_l1_cache", gpu.flush_l1, "0", FLAG, "Empty L1 after each kernel, and at fences"),
 
     ROW("icnt_flit_size", gpu.flit_bytes, "32", BYTES(8, 4 * KB),
         "Moved by a port in a crossbar cycle; a packet has an 8-byte header", .heading = "Crossbar"),
@@ -234,7 +234,7 @@ const struct config_option option_table[] = {
         "For each atomic on one address"),
     ROW("gpgpu_perf_sim_memcpy", gpu.copies_fill_l2, "1", FLAG,
         "Copies from the host leave their data in L2, so first touches may hit"),
-    ROW("gpgpu_flush_l2_cache", gpu.flush_l2, "0", FLAG, "Empty L2 after each kernel"),
+    ROW("gpgpu_flush_l2_cache", gpu.flush_l2, "0", FLAG, "Empty L2 after each kernel, at no cost"),
     ROW("gpgpu_perfect_mem", gpu.perfect_memory, "0", FLAG, "Every L2 access hits"),
 
     ROW("gpgpu_n_mem", gpu.dram_channels, "32", COUNT("channels", 1, MAX_DRAM_CHANNELS),

@@ -58,6 +58,16 @@ void access_store(const struct memory_access *access, const uint32_t *const data
     FOR_EACH_SIZE(access->bytes, STORE)
 }
 
+bool access_would_change(const struct memory_access *access, const uint32_t *const data[4],
+                         const char *memory) {
+    EACH_BIT (lane, access->lanes) {
+        char value[16];
+        store_lane(data, lane, value, access->bytes);
+        if (memcmp(value, memory + access_address(access, lane), access->bytes) != 0) return true;
+    }
+    return false;
+}
+
 static uint64_t add_floats(enum type type, uint64_t a, uint64_t b, bool flushes) {
     if (type_is_pair(type)) {
         enum type half = type_element(type);

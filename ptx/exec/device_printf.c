@@ -174,24 +174,30 @@ bool device_printf(struct warp *warp, const struct op *op, uint32_t lanes) {
 }
 
 // The arguments are the condition, the file, the line and the function.
-bool device_assert(struct warp *warp, const struct op *op, uint32_t lanes) {
-    struct reader reader = {.warp = warp, .lane = lowest_bit(lanes)};
-    char *condition =
-        read_string(&reader, read_wide(warp, &op->in[0], reader.lane), MAX_STRING_BYTES);
-    char *file = read_string(&reader, read_wide(warp, &op->in[2], reader.lane), MAX_STRING_BYTES);
-    char *function =
-        read_string(&reader, read_wide(warp, &op->in[5], reader.lane), MAX_STRING_BYTES);
-    struct dim3 block = warp->block->index, thread = warp_thread_index(warp, reader.lane);
-    struct error fault = {0};
-    if (condition && file && function)
-        error_set(&fault, ERROR_ASSERT,
-                  "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.", file,
-                  word_at(warp, op->in[4])[reader.lane], function, block.x, block.y, block.z,
-                  thread.x, thread.y, thread.z, condition);
-    else
-        error_out_of_memory(&fault);
+static bool describe_assertion(struct warp *warp, const struct op *op, unsigned lane,
+                               struct error *fault) {
+    struct reader reader = {.warp = warp, .lane = lane};
+    char *condition = read_string(&reader, read_wide(warp, &op->in[0], lane), MAX_STRING_BYTES);
+    char *file = read_string(&reader, read_wide(warp, &op->in[2], lane), MAX_STRING_BYTES);
+    char *function = read_string(&reader, read_wide(warp, &op->in[5], lane), MAX_STRING_BYTES);
+    struct dim3 block = warp->block->index, thread = warp_thread_index(warp, lane);
+    bool has_memory = condition && file && function;
+    if (has_memory)
+        error_append(fault,
+                     "%s%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.",
+                     *error_message(fault) ? "\n" : "", file, word_at(warp, op->in[4])[lane],
+                     function, block.x, block.y, block.z, thread.x, thread.y, thread.z, condition);
     free(condition);
     free(file);
     free(function);
+    return has_memory || error_out_of_memory(fault);
+}
+
+// The first warp to fail stops the kernel, with a line for each of its lanes that failed.
+bool device_assert(struct warp *warp, const struct op *op, uint32_t lanes) {
+    struct error fault = {0};
+    error_set(&fault, ERROR_ASSERT, "%s", "");
+    EACH_BIT (lane, lanes)
+        if (!describe_assertion(warp, op, lane, &fault)) break;
     return warp_fail(warp, op, &fault);
 }

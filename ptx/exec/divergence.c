@@ -107,7 +107,7 @@ bool warp_pick(struct warp *warp) {
             barrier_note_exit(warp);
             break;
         }
-        warp->state = STEP_AWAITS_BARRIER;
+        warp->state = STEP_BLOCKS;
         if (lanes_in_state(warp, GROUP_AT_BARRIER) == warp->live
                 ? !barrier_arrive(warp)
                 : !finish_exchanges(warp) && !wake_yielded(warp))

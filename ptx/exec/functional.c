@@ -68,6 +68,7 @@ static void run_share(void *context, unsigned share, unsigned share_count) {
     struct warp_step scratch = {0};
     unsigned sm_end = grid->launch.gpu->sm_count;
     for (unsigned sm = share; sm < sm_end; sm += share_count) grid->sms[sm].step = &scratch;
+    bool any_admitted = false;
     for (uint64_t insts = 0; insts < run->round_insts;) {
         struct pass pass = {0};
         unsigned spinners = 0, last_used = share;
@@ -84,12 +85,14 @@ static void run_share(void *context, unsigned share, unsigned share_count) {
             const struct block *block = admit_block(run, share, share_count);
             if (!block) break;
             sm_end = max_u64(sm_end, block->warps[0].sm->number + 1);
-            admitted = true;
+            any_admitted = admitted = true;
         }
         if (!pass.insts && !admitted) return;
         insts += pass.insts;
         if (pass.worked && atomic_load_explicit(&run->round_over, memory_order_relaxed)) return;
     }
+    // A wait that looks like work may be for a block that has not started.
+    if (!any_admitted) admit_block(run, share, share_count);
     atomic_store(&run->round_over, true);
 }
 

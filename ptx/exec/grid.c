@@ -49,13 +49,13 @@ static bool reserve_workspace(struct ptx_grid *grid) {
     size_t warps = grid->source.warps_per_block;
     size_t slots = (size_t)launch->gpu->sm_count * launch->blocks_per_sm;
     grid->block_state_bytes = sizeof(struct block) + warps * sizeof(struct warp);
-    // A load may read a whole word of lanes from the last address.
+    // A whole word of lanes may be read from the last shared address, or from the last predicate.
     grid->shared_area_bytes = round_up(grid->sms[0].shared_bytes + WORD_BYTES, HOST_LINE_BYTES);
     grid->block_data_bytes = grid->shared_area_bytes + warps * launch->kernel->register_bytes;
     return reserve(&launch->workspace->states, slots * grid->block_state_bytes, true) &&
            reserve(&launch->workspace->overflows, slots * warps * sizeof(struct warp_overflow),
                    false) &&
-           reserve(&launch->workspace->data, slots * grid->block_data_bytes, true) &&
+           reserve(&launch->workspace->data, slots * grid->block_data_bytes + WORD_BYTES, true) &&
            reserve(&launch->workspace->local, slots * warps * warp_local_bytes(grid), false);
 }
 

@@ -14,7 +14,7 @@ static const struct machine_op *next_op(void *handle) {
     return warp->op->machine_ops;
 }
 
-static void expect(void *handle) {
+static void preload(void *handle) {
     const struct warp *warp = handle;
     EACH_BIT (word, warp->op->step_touches) {
         __builtin_prefetch(warp->bases[0] + word * WORD_BYTES);
@@ -54,7 +54,7 @@ void source_init(struct ptx_grid *grid) {
         .code_ops = launch->kernel->needs.machine_ops,
         .start_block = start_block,
         .next_op = next_op,
-        .expect = expect,
+        .preload = preload,
         .step = step,
         .commit = pending_commit,
         .thread_insts = grid_thread_insts,

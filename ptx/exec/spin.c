@@ -1,28 +1,47 @@
-// Tells a loop that waits from one that works, and proves deadlocks.
+// Tells a loop that waits from one that works, and finds deadlocks.
 //
-// A lap that leaves every register as it was will repeat until memory changes. When nothing has
-// changed anywhere for a whole epoch, and each warp has either made such laps or sat at a barrier,
-// none of them will ever do anything else.
+// A lap that leaves the warp's registers as they were, going by a hash, will repeat until memory
+// changes. When nothing has changed anywhere for a whole epoch, and each warp has either made such
+// laps or sat at a barrier, none of them will ever do anything else.
 #include <inttypes.h>
 
 #include "ptx/exec/warp.h"
 
 enum {
-    POLLED_LAPS_BEFORE_YIELD = 64, // for a wait that counts its laps or backs off
-    IDLE_LAPS_FOR_PROOF = 4,
+    // A wait whose laps differ, such as one that backs off, looks like work. Other warps get a turn
+    // soon. The warp's other lanes get one late, since they would not then reconverge.
+    POLLED_LAPS_BEFORE_PAUSE = 64,
+    POLLED_LAPS_BEFORE_YIELD = 4096,
+    IDLE_LAPS_FOR_DEADLOCK = 4,
     MAX_WARPS_LISTED = 64,
 };
 
+// Mixes `bytes`, a multiple of 32, in four chains that the host can run side by side.
+static void mix(uint64_t chains[4], const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 4 * sizeof *chains)
+        for (size_t i = 0; i < 4; i++) {
+            uint64_t piece;
+            memcpy(&piece, (const char *)start + at + i * sizeof piece, sizeof piece);
+            chains[i] = (chains[i] ^ piece) * UINT64_C(0x9e3779b97f4a7c15);
+            chains[i] ^= chains[i] >> 32;
+        }
+}
+
+// A function's callers keep their registers in its frames.
 static uint64_t hash_registers(const struct warp *warp) {
-    uint64_t sum = 0, weighted = 0;
-    uint32_t bytes = warp->sm->grid->launch.kernel->register_bytes;
-    for (uint32_t at = 0; at < bytes; at += sizeof sum) {
-        uint64_t piece;
-        memcpy(&piece, warp->bases[0] + at, sizeof piece);
-        sum += piece;
-        weighted += sum;
+    const struct ptx_kernel *kernel = warp->sm->grid->launch.kernel;
+    uint64_t chains[4] = {0}, unwatched = warp->frame->depth ? 1 : kernel->tally_words | 1;
+    for (uint32_t at = 0; at < kernel->register_bytes; at += WORD_BYTES, unwatched >>= 1)
+        if (!(unwatched & 1))
+            mix(chains, warp->bases[0] + at, min_u64(WORD_BYTES, kernel->register_bytes - at));
+    for (const struct call_frame *frame = warp->frame; frame->depth; frame = frame->parent) {
+        const struct op_lists *lists = frame->call->lists;
+        chains[0] += frame->call->machine_ops->index;
+        mix(chains, frame->words,
+            (lists->saved_word_count + divide_up(lists->saved_predicate_count, WARP_LANES)) *
+                WORD_BYTES);
     }
-    return weighted * UINT64_C(0x9e3779b97f4a7c15) + sum;
+    return chains[0] + 3 * chains[1] + 5 * chains[2] + 7 * chains[3];
 }
 
 bool spin_note_lap(struct warp *warp) {
@@ -32,17 +51,18 @@ bool spin_note_lap(struct warp *warp) {
     warp->sm->changed |= !idle;
     if (warp->idle_epoch != epoch) warp->idle_laps = 0;
     warp->idle_epoch = epoch;
-    warp->idle_laps += idle && warp->idle_laps < IDLE_LAPS_FOR_PROOF;
-    bool yields = idle || (warp->polled && ++warp->polled_laps % POLLED_LAPS_BEFORE_YIELD == 0);
-    warp->pauses |= yields || !warp->polled;
-    warp->spins |= yields;
+    warp->idle_laps += idle && warp->idle_laps < IDLE_LAPS_FOR_DEADLOCK;
+    warp->polled_laps += warp->polled;
+    warp->spins |= idle || (warp->polled && warp->polled_laps % POLLED_LAPS_BEFORE_PAUSE == 0);
+    warp->pauses |= warp->spins || !warp->polled;
+    bool yields = idle || (warp->polled && warp->polled_laps % POLLED_LAPS_BEFORE_YIELD == 0);
     warp->polled = false;
     return yields;
 }
 
 static bool is_stuck(const struct warp *warp, uint64_t epoch) {
-    return (warp->state == STEP_AWAITS_BARRIER && warp->released_epoch != epoch) ||
-           (warp->idle_epoch == epoch && warp->idle_laps >= IDLE_LAPS_FOR_PROOF);
+    return (warp->state == STEP_BLOCKS && warp->released_epoch != epoch) ||
+           (warp->idle_epoch == epoch && warp->idle_laps >= IDLE_LAPS_FOR_DEADLOCK);
 }
 
 static void describe_group(const struct warp *warp, const struct lane_group *group,
@@ -69,7 +89,7 @@ static void describe_group(const struct warp *warp, const struct lane_group *gro
 }
 
 static void describe_warp(const struct warp *warp, struct error *error) {
-    if (warp->state != STEP_AWAITS_BARRIER)
+    if (warp->state != STEP_BLOCKS)
         describe_group(warp, &(struct lane_group){warp->op, .lanes = warp->active}, error);
     for (uint32_t i = 0; i < warp->group_count; i++) describe_group(warp, &warp->groups[i], error);
 }
@@ -90,7 +110,7 @@ static struct census take_census(const struct ptx_grid *grid, struct error *repo
                 if (report && census.stuck + census.running < MAX_WARPS_LISTED)
                     describe_warp(warp, report);
                 *(is_stuck(warp, grid->epoch) ? &census.stuck : &census.running) += 1;
-                census.spinning += warp->state != STEP_AWAITS_BARRIER;
+                census.spinning += warp->state != STEP_BLOCKS;
             }
         }
     return census;

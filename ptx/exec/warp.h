@@ -224,6 +224,8 @@ bool spin_find_deadlock(struct warp_source *source, bool idle, struct error *err
 void access_load(struct warp *warp, const struct op *op, const struct memory_access *access,
                  const char *memory);
 void access_store(const struct memory_access *access, const uint32_t *const data[4], char *memory);
+bool access_would_change(const struct memory_access *access, const uint32_t *const data[4],
+                         const char *memory);
 void access_atomic(struct warp *warp, const struct op *op, const struct memory_access *access,
                    const uint32_t *const data[4], char *memory);
 // Puts the bytes that one lane loaded in its registers.

@@ -63,6 +63,11 @@ void build_exit(struct lowering *l, const struct ptx_operand *operands) {
     end_after_leaving(l);
 }
 
+// Kernels run one at a time, so every grid that this one depends on has finished.
+void build_grid_dependency(struct lowering *l, const struct ptx_operand *operands) {
+    expect_no_more(l, operands);
+}
+
 void build_trap(struct lowering *l, const struct ptx_operand *operands) {
     expect_no_more(l, operands);
     add_control(l, HANDLER(l, trap), EFFECT_WORLD);

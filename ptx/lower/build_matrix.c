@@ -150,6 +150,9 @@ void build_matrix_product(struct lowering *l, const struct ptx_operand *operands
     fragment_words(l, take_operand(l, &operands), c_words, false, ins + a_words + b_words);
     expect_no_more(l, operands);
 
+    // Lanes may have gone ahead of one that was spinning.
+    add_word_op(l, HANDLER(l, warp_sync), TYPE_b32, 0, (value_id[4]){number_value(l, UINT32_MAX)})
+        ->effect = EFFECT_WARP;
     struct node *node = add_node(l, HANDLER(l, matrix_product), OP_TENSOR);
     node_widen(l, node, a_words + b_words + c_words, d_words);
     memcpy(node->ins, ins, node->in_count * sizeof *ins);

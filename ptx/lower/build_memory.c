@@ -86,7 +86,8 @@ static bool find_parameter(struct lowering *l, const struct ptx_operand *address
                            struct named_parameter *found) {
     const struct ptx_operand *name = address->kind == PTX_ADDRESS ? address->items : NULL;
     if (l->mode.space != PTX_SPACE_PARAM || !name || name->kind != PTX_NAME) return false;
-    const struct binding *binding = find_binding(l, name->name, NULL);
+    value_id first_word;
+    const struct binding *binding = find_binding(l, name->name, &first_word);
     if (!binding || binding->space != PTX_SPACE_PARAM) return false;
     uint64_t size = round_up(variable_bytes(binding->variable), 4);
     uint64_t offset = binding->offset_bytes + name->value;
@@ -96,7 +97,7 @@ static bool find_parameter(struct lowering *l, const struct ptx_operand *address
     found->first_bit = offset % 4 * 8;
     for (unsigned i = 0; i < divide_up(bytes, 4); i++)
         found->words[i] = binding->kind == BOUND_REGISTER
-                              ? binding->first_word + offset / 4 + i
+                              ? first_word + offset / 4 + i
                               : constant_value(l, CONSTANT_PARAMETER, (offset / 4 + i) * 4);
     return true;
 }
@@ -212,4 +213,10 @@ void build_atomic(struct lowering *l, const struct ptx_operand *operands) {
     node_set_in(node, 2, values[1]);
     node->outs[0] = result.low;
     node->outs[1] = result.high;
+}
+
+// It is only a hint, and the caches do not take it.
+void build_prefetch(struct lowering *l, const struct ptx_operand *operands) {
+    read_address(l, take_operand(l, &operands));
+    expect_no_more(l, operands);
 }

@@ -2,8 +2,7 @@
 // Every function's slots start at the same place: a call saves what its caller still needs.
 #include "ptx/lower/lower.h"
 
-// Word 0 takes the results that nobody wants, so a word's number is also its machine register's.
-enum { SINK_PLACE = 0, FIRST_WORD = 1, ABSENT_PLACE = PLACE_CONSTANT };
+enum { SINK_PLACE = 0, ABSENT_PLACE = PLACE_CONSTANT };
 
 struct emitter {
     struct lowering *l;
@@ -171,15 +170,19 @@ static void allocate_code(struct emitter *e) {
 static void measure_kernel(struct emitter *e) {
     struct lowering *l = e->l;
     struct ptx_kernel *kernel = l->kernel;
-    uint32_t words = 0, predicates = 0, own_local_bytes = l->functions->local_bytes;
+    uint32_t words = 0, predicates = 0;
     uint64_t local_bytes = 0;
-    for (const struct function *function = l->functions; function; function = function->next) {
+    bool callees_have_frames = false;
+    for (struct function *function = l->functions; function; function = function->next) {
+        function->local_bytes =
+            min_u64(round_up(function->local_bytes, l->frame_alignment), MAX_LOCAL_BYTES);
+        callees_have_frames |= function != l->functions && function->local_bytes;
         words = max_u64(words, function->word_slots);
         predicates = max_u64(predicates, function->predicate_slots);
         local_bytes += function->local_bytes;
     }
     // One frame of each function is enough without recursion, which gets the configured stack.
-    if (local_bytes > own_local_bytes) local_bytes += round_up(l->gpu->stack_bytes, 16);
+    if (callees_have_frames) local_bytes += round_up(l->gpu->stack_bytes, 16);
     e->first_predicate = FIRST_WORD + words;
     kernel->machine_registers = e->first_predicate + predicates;
     kernel->register_bytes =

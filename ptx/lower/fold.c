@@ -35,9 +35,11 @@ static void forward_copies(const struct function *function, struct usage *usage,
 static void merge_into_writer(struct usage *usage, struct node *writer, struct node *copy) {
     value_id from = copy->ins[0];
     if (!copy->is_copy || copy->removed || copy->guard || writer->guard || writer->removed ||
-        !is_register(from) || writer->out_count < 2 || writer->outs[0] != from || writer->outs[1] ||
+        !is_register(from) || !writer->out_count || writer->outs[0] != from ||
         usage[from].reads != 1 || writer->next != copy)
         return;
+    for (uint32_t i = 1; i < writer->out_count; i++)
+        if (writer->outs[i]) return;
     writer->outs[0] = copy->outs[0];
     copy->removed = true;
 }

@@ -3,9 +3,6 @@
 
 #include "ptx/lower/lower.h"
 
-// The most that an access to a frame needs.
-enum { FRAME_ALIGNMENT_BYTES = 16 };
-
 static void declare_kernel_parameters(struct lowering *l, const struct ptx_function *source) {
     struct parameter *parameters = NULL;
     for (const struct ptx_variable *variable = source->parameters; variable;
@@ -102,5 +99,4 @@ void build_function(struct lowering *l) {
     leave_instruction(l, header);
     build_return(l, NULL);
     while (l->depth) close_scope(l);
-    function->local_bytes = round_up(function->local_bytes, FRAME_ALIGNMENT_BYTES);
 }

@@ -58,6 +58,7 @@ static void lower_function(struct lowering *l) {
         find_lifetimes(l);
     }
     assign_slots(l);
+    if (l->function == l->functions) find_tallies(l);
 }
 
 static void describe_kernel(struct lowering *l, const struct ptx_function *source) {
@@ -75,7 +76,7 @@ static void lower_kernel(struct lowering *l, const struct symbol *symbol) {
     l->functions_end = &l->functions;
     l->function_by_number = ARENA_NEW(&l->scratch, struct function *, l->program->function_count);
     l->shared_offsets = ARENA_NEW(&l->scratch, uint32_t, l->program->symbol_count);
-    l->dynamic_shared_alignment = 16;
+    l->dynamic_shared_alignment = l->frame_alignment = 16; // the widest access
     describe_kernel(l, symbol->function);
     number_value(l, 0); // the first constant, which stands for an absent operand
     lower_require_function(l, symbol);

@@ -16,6 +16,9 @@ static inline bool is_register(value_id value) { return value && !(value & VALUE
 // A GPU's limit for a thread.
 enum { MAX_LOCAL_BYTES = 512 << 10 };
 
+// Word 0 takes the results that nobody wants, so a word's number is also its machine register's.
+enum { FIRST_WORD = 1 };
+
 struct wide {
     value_id low, high;
 };
@@ -104,7 +107,7 @@ struct lowering {
     struct constant *constants;
     void *constant_tree, *name_tree;
     uint32_t *shared_offsets; // of the module's variables by symbol, plus 1; 0 until used
-    uint32_t dynamic_shared_alignment;
+    uint32_t dynamic_shared_alignment, frame_alignment;
 
     // The function and the instruction being built.
     struct function *function;
@@ -211,4 +214,5 @@ void rank_blocks(struct lowering *l);
 void find_lifetimes(struct lowering *l);
 void fold_copies(struct lowering *l);
 void assign_slots(struct lowering *l);
+void find_tallies(struct lowering *l);
 void emit_kernel(struct lowering *l);

@@ -122,6 +122,8 @@ struct binding *declare_in_memory(struct lowering *l, const struct ptx_variable 
     struct binding *binding = bind_variable(l, variable);
     binding->kind = BOUND_ADDRESS;
     binding->space = space;
+    if (space == PTX_SPACE_LOCAL)
+        l->frame_alignment = max_u64(l->frame_alignment, variable_alignment_bytes(variable));
     if (space == PTX_SPACE_SHARED)
         binding->offset_bytes = allocate_shared(l, variable);
     else if (space == PTX_SPACE_LOCAL)

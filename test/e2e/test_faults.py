@@ -59,6 +59,10 @@ def test_a_fault_names_its_kernel_thread_address_and_line(
         ("barrier", "barrier", r"warp \d .* waits at barrier \d, which has 1 of its 2 warps", 2),
         ("mask", None, r"lanes 0x000000ff: waits for lanes 0xffffff00\n.*bar\.warp\.sync", 1),
         ("spin", "spin", r"block \(\d,0,0\) warp 0 lanes 0x00000001: spins", 6),
+        *(
+            (case, None, r"warp \d lanes", 4)
+            for case in ("block_wait", "counting_wait", "storing_wait")
+        ),
         ("lock", None, r"block \(\d,0,0\) warp 0 .* spins", 4),
         ("too_many_blocks", "meet", r"and 56 more warps\n.*8 on each of 15 SMs", 1),
     ],
@@ -75,7 +79,18 @@ def test_a_deadlock_lists_each_warp_and_what_it_waits_for(
 
 
 @MODES
-@pytest.mark.parametrize("case", ["overrun", "shared_overrun", "all_blocks", "slow_producer"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        "overrun",
+        "shared_overrun",
+        "all_blocks",
+        "slow_producer",
+        "fence_wait",
+        "repeated_call",
+        "late_wmma",
+    ],
+)
 def test_what_a_gpu_puts_up_with_runs(sim, faults, functional, case):
     result = sim.swap(faults, case, gpu="GTX480", functional=functional)
     assert (result.returncode, result.stderr) == (0, "")
@@ -93,3 +108,9 @@ def test_a_fault_is_reported_alike_on_any_number_of_threads(sim, faults):
     runs = [sim.run(faults, "too_many_blocks", gpu="GTX480", threads=n) for n in (1, 3)]
     assert runs[0].launches == runs[1].launches
     assert runs[0].launches[0]["end"] != "completed"
+
+
+@MODES
+def test_each_lane_that_fails_an_assertion_has_a_line(sim, faults, functional):
+    result = sim.swap(faults, "assert", gpu="GTX480", functional=functional)
+    assert re.findall(r"thread: \[(\d+),0,0\] Assertion", result.stderr) == ["29", "30", "31"]

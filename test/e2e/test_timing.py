@@ -129,3 +129,8 @@ def test_each_issue_slot_has_one_outcome(sim, cuda, limit):
         counters = launch["counters"]
         stalls = sum(count for name, count in counters.items() if name.startswith("stall_"))
         assert counters["issued_slots"] + stalls == counters["cycles"] * 15 * 2
+
+
+def test_each_launch_starts_with_a_cold_constant_cache(sim, cuda):
+    launches = sim.run(cuda.build("probes"), gpu="V100").launches[-2:]
+    assert [launch["counters"]["l1_constant_read_miss"] for launch in launches] == [1, 1]

@@ -165,7 +165,7 @@ static const char *const bad_inputs[][2] = {
     {"-gpgpu_n_clusters 1000 -gpgpu_n_cores_per_cluster 2", "over the limit of 1024 SMs"},
     {"-gpgpu_num_shaders 31 -gpgpu_n_cores_per_cluster 2", "a multiple of 2"},
     {"-threads_per_sm 1000", "use 992 or 1024"},
-    {"-threads_per_sm 4096 -gpgpu_num_sched_per_core 1", "over 64 warps"},
+    {"-threads_per_sm 4096", "from 32 to 2048"},
     {"-gpgpu_num_reg_banks 2", "among 4 schedulers"},
     {"-l1_size 30KB", "the nearest that work are 28KB and 32KB"},
     {"-l1_size 32", "the least that works is 4KB"},

@@ -12,6 +12,7 @@ static const char FRAME[] =
     "%s\n"
     "ld.param.u64 %%rd3, [out]; mov.u32 %%r8, %%tid.x; mad.wide.u32 %%rd4, %%r8, 4, %%rd3;"
     "st.global.u32 [%%rd4], %%r0; ret; }\n"
+    ".func (.reg .b32 at) aligned() { .local .align 64 .b8 v[4]; mov.u32 at, v; ret; }\n"
     ".entry unused() { wgmma.fence.sync.aligned; }\n";
 
 enum { FRAME_INSTS = 6, FRAME_MACHINE_OPS = 5 };
@@ -25,11 +26,11 @@ static void keep_counters(void *context, const struct launch_record *record) {
     counters = record->counters;
 }
 
-static bool run(const char *body) {
+static bool run_on(const char *gpu, const char *body) {
     char ptx[2048];
     snprintf(ptx, sizeof ptx, FRAME, body);
-    struct device *device = device_new(load_gpu("GTX480", ""), 1,
-                                       (struct launch_listener){.ended = keep_counters}, &error);
+    struct device *device =
+        device_new(load_gpu(gpu, ""), 1, (struct launch_listener){.ended = keep_counters}, &error);
     struct module *module = device_load_module(device, ptx, strlen(ptx), "k.ptx", &error);
     ck_assert_msg(module != NULL, "%s", error_message(&error));
     void *out = memory_allocate(device_memory(device), sizeof results, MEMORY_DEVICE, &error);
@@ -47,6 +48,8 @@ static bool run(const char *body) {
     return ran;
 }
 
+static bool run(const char *body) { return run_on("GTX480", body); }
+
 static const struct {
     const char *name, *body;
     uint32_t of_lane_0, of_lane_31;
@@ -63,6 +66,25 @@ static const struct {
      "mov.u32 %r1, 5; { .reg .b32 %r1; mov.u32 %r1, 9; add.u32 %r0, %r0, %r1; } add.u32 %r0, %r0, "
      "%r1;",
      14, 45},
+    {"a copy over another result of the same load",
+     "ld.param.u64 %rd0, [out]; st.global.v4.u32 [%rd0+256], {10, 11, 12, 13};"
+     "ld.global.v4.u32 {%r1, %r2, %r0, %r4}, [%rd0+256]; mov.u32 %r0, %r1;",
+     10, 10},
+    {"numbered parameters are apart",
+     ".param .b32 x<2>; st.param.b32 [x0], 1; st.param.b32 [x1], 2; ld.param.b32 %r0, [x0];", 1, 1},
+    {"hints change nothing",
+     "ld.param.u64 %rd0, [out]; prefetch.global.L2 [%rd0]; griddepcontrol.wait;", 0, 31},
+    {"changes that cancel in a sum are still progress",
+     "mov.u32 %r1, 0; mov.u32 %r2, 0; mov.u32 %r3, 0; L: add.u32 %r1, %r1, 1; add.u32 %r2, %r2, "
+     "-2; add.u32 %r3, %r3, 1;"
+     "or.b32 %r4, %r2, %r3; setp.ne.u32 %p1, %r4, 0; setp.lt.and.u32 %p0, %r1, 20000, %p1; @%p0 "
+     "bra L; mov.u32 %r0, %r3;",
+     20000, 20000},
+    {"lanes meet again after one has long read what others might write",
+     "ld.param.u64 %rd0, [out]; mov.u32 %r1, 0; setp.ne.u32 %p0, %r0, 0; @%p0 bra E; L: "
+     "ld.volatile.global.u32 %r2, [%rd0];"
+     "add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 300; @%p1 bra L; E: activemask.b32 %r0;",
+     UINT32_MAX, UINT32_MAX},
     {"labels belong to their scope", "{ bra A; trap; A: } { bra A; trap; A: }", 0, 31},
     {"lanes meet again after a loop that they leave one by one",
      "mov.u32 %r1, 0; L: add.u32 %r1, %r1, 1; setp.le.u32 %p0, %r1, %r0; @%p0 bra L; "
@@ -109,6 +131,30 @@ START_TEST(folded_instructions_count_as_ptx_but_are_not_issued) {
 }
 END_TEST
 
+START_TEST(shared_memory_costs_the_same_through_a_generic_address) {
+    uint64_t cycles[2];
+    for (int generic = 0; generic < 2; generic++) {
+        char body[512];
+        snprintf(body, sizeof body,
+                 ".shared .b32 s[1024]; mov.u64 %%rd0, s; mad.wide.u32 %%rd1, %%r0, 128, %%rd0; "
+                 "cvta.shared.u64 %%rd2, %%rd1;"
+                 "mov.u32 %%r1, 0; L: %s, %%r1; add.u32 %%r1, %%r1, 1; setp.lt.u32 %%p0, %%r1, "
+                 "1000; @%%p0 bra L; ret;",
+                 generic ? "st.u32 [%rd2]" : "st.shared.u32 [%rd1]");
+        ck_assert(run_on("V100", body));
+        cycles[generic] = counters.cycles;
+        ck_assert_uint_ge(counters.cycles, 32 * 1000UL);
+    }
+    ck_assert_uint_le(max_u64(cycles[0], cycles[1]) - min_u64(cycles[0], cycles[1]), 50);
+}
+END_TEST
+
+START_TEST(a_callees_frame_has_its_alignment) {
+    ck_assert(run(".local .b32 own; call (%r0), aligned;"));
+    ck_assert_uint_eq(results[0] % 64, 0);
+}
+END_TEST
+
 static const struct {
     const char *body;
     enum error_kind kind;
@@ -145,6 +191,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, kernels_compute_what_the_manual_says, 0, COUNT_OF(RESULTS));
     tcase_add_test(tests, folded_instructions_count_as_ptx_but_are_not_issued);
+    tcase_add_test(tests, shared_memory_costs_the_same_through_a_generic_address);
+    tcase_add_test(tests, a_callees_frame_has_its_alignment);
     tcase_add_loop_test(tests, what_cannot_be_lowered_is_named_and_pointed_at, 0,
                         COUNT_OF(REFUSALS));
 }

@@ -359,12 +359,12 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     result->next = next_op(warp);
     if (op->op_class != OP_BARRIER) return;
     if (++arrived < script->warps)
-        result->end = STEP_AWAITS_BARRIER;
+        result->end = STEP_BLOCKS;
     else
         result->released_warps = low_bits(script->warps) & ~(1U << (warp - warps));
 }
 
-static void expect_nothing(void *warp) { (void)warp; }
+static void preload_nothing(void *warp) { (void)warp; }
 
 static bool commit_nothing(struct warp_source *source, struct error *error) {
     (void)source, (void)error;
@@ -398,7 +398,7 @@ START_TEST(ops_issue_at_the_cycles_worked_out_on_paper) {
                                  .code_ops = op_count,
                                  .start_block = start_block,
                                  .next_op = next_op,
-                                 .expect = expect_nothing,
+                                 .preload = preload_nothing,
                                  .step = step,
                                  .commit = commit_nothing};
     struct launch_record record = {.occupancy = occupancy_of(gpu, script->warps * WARP_LANES, 8, 0),

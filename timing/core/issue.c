@@ -3,7 +3,7 @@
 
 enum {
     // An SM that had fewer in its last window will use little of its state in this one.
-    LEAST_EVENTS_TO_PREFETCH = 8,
+    LEAST_EVENTS_TO_PRELOAD = 8,
 };
 
 #define HOT static inline __attribute__((always_inline))
@@ -60,7 +60,7 @@ void issue_resume(struct sm *sm, struct sm_warp *warp, deadline not_before, uint
     if (!prepare(sm, warp, not_before, cycle)) return;
     sm->view.parked &= ~warp->bit;
     enlist(sm, warp, cycle, cycle);
-    if (!warp->step_ops) sm->source->expect(warp->handle);
+    if (!warp->step_ops) sm->source->preload(warp->handle);
 }
 
 void issue_reopen_queue(struct sm *sm, uint64_t cycle) {
@@ -246,20 +246,20 @@ HOT void run_schedulers(struct sm *sm, uint64_t cycle) {
 
 // Since the last window the other SMs have pushed this one out of the host's cache. Fetching what
 // it will need in one burst lets the misses overlap.
-static void expect(struct sm *sm, uint64_t cycles) {
-    bool was_busy = sm->events - sm->events_before >= LEAST_EVENTS_TO_PREFETCH;
+static void preload(struct sm *sm, uint64_t cycles) {
+    bool was_busy = sm->events - sm->events_before >= LEAST_EVENTS_TO_PRELOAD;
     sm->events_before = sm->events;
     if (!was_busy) return;
-    prefetch_bytes(sm, offsetof(struct sm, warps));
-    EACH_BIT (number, sm->live) prefetch_bytes(&sm->warps[number], sizeof *sm->warps);
+    preload_bytes(sm, offsetof(struct sm, warps));
+    EACH_BIT (number, sm->live) preload_bytes(&sm->warps[number], sizeof *sm->warps);
     size_t scoreboard_bytes = min_u64(sm->source->register_count, 64) * sizeof(deadline);
     EACH_BIT (number, sm->live) {
         __builtin_prefetch(sm->warps[number].handle);
-        prefetch_bytes(sm->warps[number].registers, scoreboard_bytes);
+        preload_bytes(sm->warps[number].registers, scoreboard_bytes);
     }
-    load_store_expect(sm, cycles);
+    load_store_preload(sm, cycles);
     EACH_BIT (number, ~(sm->view.parked | sm->queue_waiters))
-        if (!sm->warps[number].step_ops) sm->source->expect(sm->warps[number].handle);
+        if (!sm->warps[number].step_ops) sm->source->preload(sm->warps[number].handle);
 }
 
 // Blocks and replies arrive, and the queue to L1 moves.
@@ -273,7 +273,7 @@ void sm_advance(struct sm *sm, uint64_t end) {
     uint64_t cycle = sm->wake;
     sm->window_end = end;
     sm->arrival_wake = cycle; // the last window may have brought blocks, replies or credits
-    expect(sm, end - cycle);
+    preload(sm, end - cycle);
     while (cycle < end) {
         if (sm->arrival_wake <= cycle) take_arrivals(sm, cycle);
         run_schedulers(sm, cycle);
@@ -285,4 +285,5 @@ void sm_advance(struct sm *sm, uint64_t end) {
         cycle = min_u64(ahead ? cycle + lowest_bit(ahead) : NEVER, sm->arrival_wake);
     }
     sm->wake = cycle;
+    sm->last_cycle = max_u64(sm->last_cycle + 1, sm->data_free) - 1;
 }

@@ -81,8 +81,8 @@ static struct cache *cache_for(struct sm *sm, const struct packet *packet) {
     return packet->client == CLIENT_constant_read ? &sm->constant_cache : &sm->l1;
 }
 
-static void expect(struct sm *sm, const struct packet *packet) {
-    if (!packet->bypass_l1) cache_expect_access(cache_for(sm, packet), packet->address);
+static void preload(struct sm *sm, const struct packet *packet) {
+    if (!packet->bypass_l1) cache_preload_access(cache_for(sm, packet), packet->address);
 }
 
 // Gives the number of requests.
@@ -108,7 +108,7 @@ static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory
             queued->sectors = requests[i].sectors;
             queued->ends_instruction = word + 1 == access->local_words && i + 1 == count;
             if (count > 1 && sm->queue.end - sm->queue.head < sm->window_end - cycle)
-                expect(sm, queued);
+                preload(sm, queued);
         }
     sm->queued_instructions++;
     return count * access->local_words;
@@ -121,8 +121,11 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
                            STALL_shared_data);
     const struct memory_access *access = &sm->step.memory;
     uint64_t ready_cycle = issue_shared(sm, warp, op, cycle);
-    if (op->unit == UNIT_SHARED || !access->lanes)
-        return deadline_of(ready_cycle, STALL_shared_data);
+    if (op->unit == UNIT_SHARED) return deadline_of(ready_cycle, STALL_shared_data);
+    // A generic access that went to shared memory holds up the next, as a shared one would.
+    sm->memory_unit.free =
+        ready_cycle > cycle + 1 ? max_u64(sm->shared_unit.free, cycle + 1) : cycle + 1;
+    if (!access->lanes) return deadline_of(ready_cycle, STALL_shared_data);
 
     struct packet packet = sm_packet_from(sm, warp, op);
     packet.route = op->write_count ? ROUTE_TO_LOAD : ROUTE_TO_WARP;
@@ -137,7 +140,7 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
     } else {
         warp->stores += requests;
     }
-    sm->memory_unit.free = queue_has_room(sm) ? cycle + 1 : NEVER;
+    if (!queue_has_room(sm)) sm->memory_unit.free = NEVER;
     sm->arrival_wake = min_u64(sm->arrival_wake, max_u64(sm->tags_free, cycle + 1));
     return deadline_of(UNKNOWN_CYCLE, STALL_memory_data);
 }
@@ -294,16 +297,16 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
     return min_u64(next, port_next_arrival(&sm->port));
 }
 
-void load_store_expect(struct sm *sm, uint64_t cycles) {
+void load_store_preload(struct sm *sm, uint64_t cycles) {
     const struct packet_queue *replies = &sm->port.incoming, *requests = &sm->queue;
-    cache_expect_accesses(&sm->l1, replies->end - replies->head + requests->end - requests->head);
-    prefetch_bytes(sm->loads, min_u64(sm->loads_touched, 128) * sizeof *sm->loads);
+    cache_preload_accesses(&sm->l1, replies->end - replies->head + requests->end - requests->head);
+    preload_bytes(sm->loads, min_u64(sm->loads_touched, 128) * sizeof *sm->loads);
     for (uint32_t i = replies->head; i < replies->end && replies->items[i].cycle < sm->window_end;
          i++) {
         const struct packet *reply = &replies->items[i];
         if (reply->route != ROUTE_TO_CACHE || reply->client == CLIENT_instruction_read) continue;
-        cache_expect_fill(cache_for(sm, reply), reply->tag);
+        cache_preload_fill(cache_for(sm, reply), reply->tag);
     }
     for (uint32_t i = requests->head; i < min_u64(requests->end, requests->head + cycles); i++)
-        expect(sm, &requests->items[i]);
+        preload(sm, &requests->items[i]);
 }

@@ -73,7 +73,8 @@ bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct lau
     sm->source = source;
     sm->kernel = record->number;
     sm->last_cycle = cycle;
-    sm->prefetch_line = 0;
+    sm->prefetch_line = sm->fair_turns = 0;
+    cache_flush(&sm->constant_cache); // parameters, and perhaps constants, have changed
     sm->last_winner = MAX_WARPS_PER_SM - 1;
     sm->events_to_fair_turn = EVENTS_PER_FAIR_TURN;
     for (unsigned i = 0; i < sm->gpu->schedulers_per_sm; i++) {

@@ -175,7 +175,7 @@ void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
 // Takes replies and serves the queue. Gives the cycle at which there is more to do.
 uint64_t load_store_advance(struct sm *sm, uint64_t cycle);
 // Starts the host fetching what the next `cycles` will need.
-void load_store_expect(struct sm *sm, uint64_t cycles);
+void load_store_preload(struct sm *sm, uint64_t cycles);
 struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
                              const struct machine_op *op);
 void sm_send_fetch(struct sm *sm, const struct packet *cause, const struct cache_result *miss,

@@ -349,15 +349,15 @@ void cache_fill(struct cache *cache, unsigned mshr_number, uint8_t sectors,
     }
 }
 
-void cache_expect_accesses(const struct cache *cache, size_t count) {
+void cache_preload_accesses(const struct cache *cache, size_t count) {
     size_t bytes = (size_t)cache->set_count * cache->stride_ways * sizeof *cache->prints;
     if (bytes > 4 * count * HOST_LINE_BYTES) return;
-    prefetch_bytes(cache->sets, cache->set_count * sizeof *cache->sets);
-    prefetch_bytes(cache->prints, bytes);
-    prefetch_bytes(cache->stamps, bytes);
+    preload_bytes(cache->sets, cache->set_count * sizeof *cache->sets);
+    preload_bytes(cache->prints, bytes);
+    preload_bytes(cache->stamps, bytes);
 }
 
-void cache_expect_access(const struct cache *cache, uint64_t address) {
+void cache_preload_access(const struct cache *cache, uint64_t address) {
     if (!cache_is_on(cache)) return;
     struct spot spot = spot_of(cache, address);
     uint64_t found = matches(&cache->prints[spot.first_way], cache->ways, print_of(spot.number));
@@ -368,7 +368,7 @@ void cache_expect_access(const struct cache *cache, uint64_t address) {
             &cache->lines[spot.first_way + (found ? lowest_bit(found) : spot.set->used_ways)]);
 }
 
-void cache_expect_fill(const struct cache *cache, unsigned mshr_number) {
+void cache_preload_fill(const struct cache *cache, unsigned mshr_number) {
     const struct mshr *mshr = &cache->mshrs[mshr_number];
     __builtin_prefetch(&cache->lines[mshr->line]);
     __builtin_prefetch(&cache->stamps[mshr->line]);

@@ -40,7 +40,7 @@ static void send_to_dram(const struct moment *at, const struct packet *packet,
 static void reply(void *context, const struct packet *request) {
     const struct moment *at = context;
     // A write, or an atomic whose result nobody wants, is only acknowledged.
-    bool has_data = request->kind != PACKET_WRITE && request->route != ROUTE_TO_WARP;
+    bool has_data = request->kind == PACKET_READ || request->route == ROUTE_TO_LOAD;
     port_send(&at->slice->port, request, has_data ? count_bits(request->sectors) : 0, at->cycle);
 }
 
@@ -142,25 +142,26 @@ static void take_dram_data(struct partition *partition, uint64_t cycle) {
 
 // Starts the host fetching what this window will need. Misses in a row overlap; later they would
 // not.
-static void expect(const struct partition *partition, uint64_t end) {
+static void preload(const struct partition *partition, uint64_t end) {
     const struct packet_queue *fills = &partition->dram.finished;
     if (!cache_is_on(&partition->slices[0].cache)) return;
     for (uint32_t i = fills->head; i < fills->end && fills->items[i].cycle < end; i++)
-        cache_expect_fill(&partition->slices[fills->items[i].slice / partition->map.channels].cache,
-                          fills->items[i].tag);
+        cache_preload_fill(
+            &partition->slices[fills->items[i].slice / partition->map.channels].cache,
+            fills->items[i].tag);
     for (const struct slice *slice = partition->slices;
          slice < partition->slices + partition->slice_count; slice++) {
         const struct packet_queue *requests = &slice->port.incoming;
         uint32_t last = min_u64(requests->end, requests->head + (end - partition->wake));
-        cache_expect_accesses(&slice->cache, last - requests->head);
+        cache_preload_accesses(&slice->cache, last - requests->head);
         for (uint32_t i = requests->head; i < last && requests->items[i].cycle < end; i++)
-            cache_expect_access(&slice->cache,
-                                address_in_slice(&partition->map, requests->items[i].address));
+            cache_preload_access(&slice->cache,
+                                 address_in_slice(&partition->map, requests->items[i].address));
     }
 }
 
 void partition_advance(struct partition *partition, uint64_t end) {
-    expect(partition, end);
+    preload(partition, end);
     struct dram *dram = &partition->dram;
     for (uint64_t cycle; (cycle = partition->wake) < end;) {
         uint64_t next = NEVER, turn = dram->sequence;

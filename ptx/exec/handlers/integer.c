@@ -122,12 +122,10 @@ static uint64_t add_with_carry(struct lane *x, uint64_t a, uint64_t b, uint64_t 
 HANDLER_BY_LANE(add_carry) { return add_with_carry(x, x->a, x->b, x->c); }
 HANDLER_BY_LANE(mad_carry) { return add_with_carry(x, product_part(x), x->c, x->d); }
 
-// The flag holds a borrow.
-HANDLER_BY_LANE(sub_borrow) {
-    uint64_t difference = add_with_carry(x, x->a, ~x->b, ~x->c);
-    x->second_result ^= 1;
-    return difference;
-}
+// The flag is the carry out of a + ~b + 1, so it is set when there is no borrow. The manual does
+// not say so, but nvcc's 128-bit division reads it with addc.
+HANDLER_BY_LANE(sub_first) { return add_with_carry(x, x->a, ~x->b, 1); }
+HANDLER_BY_LANE(sub_carry) { return add_with_carry(x, x->a, ~x->b, x->c); }
 
 static int64_t element(enum type type, uint64_t word, unsigned bits, unsigned index) {
     return value_of(type, word << (32 - bits * (index + 1))) >> (32 - bits);

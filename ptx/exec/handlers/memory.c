@@ -119,15 +119,23 @@ INLINE void load(struct warp *warp, const struct op *op, const struct memory_acc
     ((const uint32_t *const[4]){in_word(warp, op, 2), in_word(warp, op, 3), in_word(warp, op, 4), \
                                 in_word(warp, op, 5)})
 
+// A store of what is already there is no progress. The first store after a look for a deadlock
+// nearly always settles it, so this costs nothing.
+INLINE void note_store(struct warp *warp, const struct op *op, const struct memory_access *access,
+                       const char *memory) {
+    if (UNLIKELY(!warp->sm->changed))
+        warp->sm->changed = access_would_change(access, DATA_OF(warp, op), memory);
+}
+
 INLINE void perform(struct warp *warp, const struct op *op, const struct memory_access *access,
                     enum access_kind kind, char *memory, bool may_overread) {
     if (kind == ACCESS_LOAD) load(warp, op, access, memory, may_overread);
+    if (kind == ACCESS_STORE) note_store(warp, op, access, memory);
     if (kind == ACCESS_STORE) access_store(access, DATA_OF(warp, op), memory);
     if (kind == ACCESS_ATOMIC) access_atomic(warp, op, access, DATA_OF(warp, op), memory);
 }
 
 INLINE void note_access(struct warp *warp, const struct op *op, enum access_kind kind) {
-    if (kind == ACCESS_STORE) warp->sm->changed = true;
     if (kind == ACCESS_LOAD && op->mode.flags & (FLAG_coherent | FLAG_uncached))
         warp->polled = true;
     if (kind == ACCESS_ATOMIC && op->out[0]) warp->polled = true;
@@ -233,6 +241,7 @@ INLINE bool access_global(struct warp *warp, const struct op *op, uint32_t lanes
     access->space = op->mode.space == PTX_SPACE_CONST ? SPACE_CONSTANT : SPACE_GLOBAL;
     access->bypass_l1 = kind == ACCESS_ATOMIC || op->mode.flags & (FLAG_coherent | FLAG_uncached);
     count_access(sm, access);
+    if (kind == ACCESS_STORE && grid->defers) note_store(warp, op, access, grid->memory.base);
     if (kind != ACCESS_LOAD && grid->defers)
         return pending_add(warp, op, access, DATA_OF(warp, op));
     if (UNLIKELY(access->lowest < sm->pending_end &&
@@ -312,6 +321,7 @@ HANDLER(store_shared) {
 // `immediate` says that the fence reaches beyond the block.
 HANDLER(fence) {
     struct sm_state *sm = warp->sm;
+    warp->polled = true;
     if (sm->grid->concurrent) __atomic_fetch_add(&sm->fences, 1, __ATOMIC_SEQ_CST);
     if (!op->immediate || !sm->pending_count) return true;
     warp->op = op + 1;

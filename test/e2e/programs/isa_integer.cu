@@ -266,6 +266,29 @@ static void check_known_values() {
         expect_each("known_values", out.download(), out.count, [&](int i) { return wanted[i]; });
 }
 
+// nvcc builds these from carry chains that mix subtraction and addition.
+__global__ void wide_arithmetic(const __int128 *in, __int128 *out) {
+    __int128 a = in[2 * threadIdx.x], b = in[2 * threadIdx.x + 1];
+    out += 4 * threadIdx.x;
+    out[0] = a / b, out[1] = a % b, out[2] = (unsigned __int128)a / b, out[3] = a - b;
+}
+
+static void check_wide_arithmetic() {
+    Buffer<__int128> in(2 * 64), out(4 * 64);
+    for (int i = 0; i < in.count; i++) {
+        unsigned __int128 high = random_bits(), bits = high << 64 | random_bits();
+        in.host[i] = (__int128)bits >> (1 + random_bits() % 120) | 1;
+    }
+    in.upload();
+    wide_arithmetic<<<1, 64>>>(in.device, out.device);
+    if (!finished("wide_arithmetic")) return;
+    expect_each("wide_arithmetic", out.download(), out.count, [&](int i) {
+        __int128 a = in.host[i / 4 * 2], b = in.host[i / 4 * 2 + 1];
+        const __int128 results[] = {a / b, a % b, (__int128)((unsigned __int128)a / b), a - b};
+        return results[i % 4];
+    });
+}
+
 int main() {
     CHECK_FORMS(arithmetic);
     CHECK_FORMS(carries);
@@ -273,5 +296,6 @@ int main() {
     CHECK_FORMS(comparisons);
     CHECK_FORMS(conversions);
     check_known_values();
+    check_wide_arithmetic();
     return verdict();
 }

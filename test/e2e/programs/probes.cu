@@ -55,6 +55,9 @@ __global__ void link(size_t *chain, int count, int stride_words) {
     }
 }
 
+__constant__ int table[64];
+__global__ void read_constant(int index, long long *out) { *out = table[index]; }
+
 int main() {
     size_t *chain;
     long long *cycles;
@@ -77,5 +80,6 @@ int main() {
     link<<<1, 1>>>(chain, HOPS + 1, 100 * 1024 + 2 * LINE_WORDS);
     chase<false><<<1, 1>>>(chain, 0, cycles);
     print("dram");
+    for (int i = 0; i < 2; i++) read_constant<<<1, 1>>>(0, cycles);
     return cudaGetLastError();
 }

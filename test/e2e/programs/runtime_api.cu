@@ -39,7 +39,10 @@ __global__ void say(int number) { printf("kernel %d\n", number); }
 __global__ void insist(int value) { assert(value == 1); }
 __global__ void trap() { __trap(); }
 __global__ void spin(volatile int *flag, int rounds) {
-    for (int i = 0; i != rounds; i += rounds > 0) *flag = 1;
+    for (int i = 0; i != rounds; i++) *flag = 1;
+}
+__global__ void count_for_ever(volatile int *count) {
+    for (unsigned i = 1;; i++) *count = i;
 }
 __global__ void __launch_bounds__(128) through_shared(int *out, int index) {
     __shared__ volatile int fixed[256];
@@ -555,7 +558,7 @@ static void exit_from_signal() {
     });
     itimerval often = {{0, 10000}, {0, 10000}};
     setitimer(ITIMER_REAL, &often, nullptr);
-    spin<<<1, 1>>>(flag, -1);
+    count_for_ever<<<1, 1>>>(flag);
 }
 
 static void forked() {

@@ -1,0 +1,81 @@
+// Finds the words that a kernel's loops only keep a tally in, such as the count in
+// `while (!*flag) count++`. They steer nothing until the loops end, so exec/spin.c can see past
+// them and still know a wait from work.
+#include "ptx/lower/lower.h"
+
+// Long chains of dependence that run backwards are not worth following.
+enum { MAX_PASSES = 16 };
+
+struct loops {
+    const struct node **nodes;
+    uint32_t count;
+    uint32_t *ends_before; // by position: how many blocks that go round a loop end before it
+};
+
+static bool goes_round(const struct basic_block *block) {
+    for (uint32_t i = 0; i < block->successor_count; i++)
+        if (block->successors[i]->rank <= block->rank) return true;
+    return false;
+}
+
+static struct loops find_loops(struct lowering *l) {
+    const struct function *function = l->function;
+    uint32_t positions = function->ranked[function->ranked_count - 1]->last_position + 2,
+             loop_end_rank = 0;
+    struct loops loops = {.ends_before = ARENA_NEW(&l->scratch, uint32_t, positions)};
+    for (uint32_t i = 0; i < function->ranked_count; i++) {
+        const struct basic_block *block = function->ranked[i];
+        loop_end_rank = max_u64(loop_end_rank, block->loop_end_rank);
+        loops.ends_before[block->last_position + 1] = goes_round(block);
+        for (const struct node *node = block->first; node && block->rank < loop_end_rank;
+             node = node->next)
+            *ARENA_APPEND(&l->scratch, loops.nodes, loops.count) = node;
+    }
+    for (uint32_t i = 1; i < positions; i++) loops.ends_before[i] += loops.ends_before[i - 1];
+    return loops;
+}
+
+// Marks the operands of each node that has an effect or a marked result. False if that added none.
+static bool mark_steering(const struct loops *loops, bool *steers) {
+    bool added = false;
+    for (uint32_t n = loops->count; n--;) {
+        const struct node *node = loops->nodes[n];
+        bool matters = node->effect != EFFECT_NONE;
+        for (uint32_t i = 0; i < node->out_count; i++) matters |= steers[node->outs[i]];
+        for (uint32_t i = 0; matters && i <= node->in_count; i++) {
+            value_id id = i < node->in_count ? node->ins[i] : node->guard;
+            if (!is_register(id) || steers[id]) continue;
+            added = steers[id] = true;
+        }
+    }
+    return added;
+}
+
+static uint64_t slot_bit(const struct value *value) {
+    return !value->is_predicate && value->slot + FIRST_WORD < 64
+               ? UINT64_C(1) << (value->slot + FIRST_WORD)
+               : 0;
+}
+
+void find_tallies(struct lowering *l) {
+    const struct function *function = l->function;
+    struct loops loops = find_loops(l);
+    bool *steers = ARENA_NEW(&l->scratch, bool, function->value_count);
+    for (unsigned passes = 0; mark_steering(&loops, steers); passes++)
+        if (passes == MAX_PASSES) return;
+    uint64_t words = 0;
+    for (uint32_t n = 0; n < loops.count; n++)
+        for (uint32_t i = 0; i < loops.nodes[n]->out_count; i++) {
+            value_id id = loops.nodes[n]->outs[i];
+            if (id && !steers[id] && !loops.nodes[n]->removed)
+                words |= slot_bit(&function->values[id]);
+        }
+    // Slots are shared, and one that carries a steering value round any loop must be watched.
+    for (value_id id = 1; id < function->value_count; id++) {
+        const struct value *value = &function->values[id];
+        if (steers[id] && value->first_position <= value->last_position &&
+            loops.ends_before[value->last_position + 1] != loops.ends_before[value->first_position])
+            words &= ~slot_bit(value);
+    }
+    l->kernel->tally_words = words;
+}
