@@ -1,5 +1,6 @@
 #include "report/summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <search.h>
@@ -19,7 +20,8 @@ struct row {
     char *kernel_name;
     bool timed;
     uint64_t launch_count;
-    unsigned limits; // enum occupancy_limit, of any of them
+    unsigned limits; // enum occupancy_limit, of any of them that filled an SM
+    bool had_small_grid;
     struct counters counters;
 };
 
@@ -77,7 +79,10 @@ bool summary_add_launch(struct summary *summary, const struct launch_record *rec
     struct row *row = find_row(summary, record);
     if (!row) return false;
     row->launch_count++;
-    row->limits |= record->occupancy.limits;
+    bool fills = divide_up(dim3_volume(record->grid), summary->run->gpu->sm_count) >=
+                 record->occupancy.blocks_per_sm;
+    row->limits |= fills ? record->occupancy.limits : 0;
+    row->had_small_grid |= !fills;
     counters_add(&row->counters, &record->counters);
     summary->faulted_count += record->end == LAUNCH_FAULTED;
     summary->hit_limit |= record->end == LAUNCH_HIT_LIMIT;
@@ -95,6 +100,20 @@ static void drop_parameters(char *name) {
     }
 }
 
+static void drop_namespaces(char *name) {
+    char *to = name, *word = name;
+    for (const char *from = name; *from; from++) {
+        if (from[0] == ':' && from[1] == ':' && to > word) {
+            to = word;
+            from++;
+            continue;
+        }
+        *to++ = *from;
+        if (!isalnum((unsigned char)*from) && *from != '_') word = to;
+    }
+    *to = '\0';
+}
+
 struct label {
     char text[MAX_NAME_COLUMNS + 1];
 };
@@ -106,10 +125,11 @@ static struct label kernel_label(const char *mangled) {
     const char *name = mangled;
     if (demangled) {
         drop_parameters(demangled);
+        if (strlen(demangled) > MAX_NAME_COLUMNS) drop_namespaces(demangled);
         name = demangled + (strncmp(demangled, "void ", 5) == 0 ? 5 : 0);
     }
     // A long name loses its middle: instances of a template differ at the end.
-    enum { TAIL = MAX_NAME_COLUMNS / 2, HEAD = MAX_NAME_COLUMNS - TAIL - 3 };
+    enum { TAIL = MAX_NAME_COLUMNS / 4, HEAD = MAX_NAME_COLUMNS - TAIL - 3 };
     struct label label;
     if (snprintf(label.text, sizeof label.text, "%s", name) > MAX_NAME_COLUMNS)
         snprintf(label.text + HEAD, sizeof label.text - HEAD, "...%.*s", TAIL,
@@ -165,6 +185,7 @@ static void print_row(FILE *out, const struct gpu_config *gpu, const char *label
         fprintf(out, "%s%s", separator, occupancy_limit_name(bit));
         separator = ", ";
     }
+    if (row->had_small_grid) fprintf(out, "%sgrid size", separator);
     fputc('\n', out);
 }
 

@@ -50,7 +50,7 @@ def test_the_summary_names_the_gpu_and_sums_launches_by_kernel(sim, launches):
     assert first.startswith("warpsim: A100 (the default, as there is no ./gpgpusim.config, with")
     assert re.search("cycles +time +IPC +L1 hit +L2 hit +DRAM use +occupancy +limited by", heading)
     assert table.split()[:2] == ["add_table", "2000"]
-    assert table.endswith("blocks")
+    assert table.endswith("grid size")
     assert template.split()[:2] == ["count_to<2>", "1"]
     assert total.split()[:3] == ["total", "2001", str(result.total("cycles"))]
     assert f"PTX thread instructions: {result.total('ptx_thread_insts')} " in note

@@ -206,12 +206,19 @@ END_TEST
 
 START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
     struct summary *summary = summary_new(&run);
+    record.grid = (struct dim3){80, 8, 1};
     ck_assert(summary_add_launch(summary, &record) && summary_add_launch(summary, &record));
     summary_print(summary, out);
     record.kernel_name = "a_kernel_whose_name_is_far_too_long_for_the_table";
     ck_assert(summary_add_launch(summary, &record));
     summary_print(summary, out);
-    assert_printed("\n  a_kernel_whose_na...o_long_for_the_table ");
+    assert_printed("\n  a_kernel_whose_name_is_far_..._the_table ");
+    record.kernel_name = "_ZN7library20of_a_certain_version6detail4sortINS_4lessEEEvv";
+    record.grid = (struct dim3){1, 1, 1};
+    ck_assert(summary_add_launch(summary, &record));
+    summary_print(summary, out);
+    assert_printed("\n  sort<less> ");
+    assert_printed("25.0%  grid size\n");
     summary_free(summary);
     assert_printed("warpsim: V100 (from a test), 80 SMs at 1000 MHz");
     assert_printed(
