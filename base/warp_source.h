@@ -18,8 +18,8 @@ enum access_shape {
 
 // Where the timing model finds what is not in the address space.
 #define LOCAL_MEMORY_BASE (UINT64_C(1) << 41)
-#define PARAMETER_MEMORY_BASE (UINT64_C(1) << 46)
-#define CODE_MEMORY_BASE (UINT64_C(1) << 47)
+#define PARAMETER_MEMORY_BASE (UINT64_C(1) << 45)
+#define CODE_MEMORY_BASE (UINT64_C(1) << 46)
 
 // Lanes' local memory is interleaved by words, so the next word of a lane is this far on.
 enum { LOCAL_WORD_STRIDE_BYTES = 4 * WARP_LANES };

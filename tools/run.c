@@ -17,7 +17,7 @@ static const char help[] =
     "Runs a program built with `nvcc -cudart shared` on a simulated GPU. Stdout and the exit\n"
     "status are the program's own, and a summary goes to stderr.\n\n" GPU_FLAG_HELP
     "  --functional      compute the results without timing them\n"
-    "  --threads N       simulate on N host threads; no counter depends on it\n"
+    "  --threads N       simulate on N host threads; timing does not depend on it\n"
     "  --log FILE        write the GPGPU-Sim log\n"
     "  --stats FILE      write JSON, with a record for each launch\n\n"
     "With neither --gpu nor --config the GPU is that of ./gpgpusim.config, or else "

@@ -106,9 +106,9 @@ START_TEST(hashing_balances_a_stream_and_spreads_a_stride) {
     enum { SLICES = 12, ROUNDS = 1000 };
     unsigned of_stream[SLICES] = {0}, of_stride[SLICES] = {0};
     for (uint64_t i = 0; i < (uint64_t)SLICES * ROUNDS; i++) {
-        of_stream[deal(i, SLICES, true)]++;
-        of_stride[deal(i * SLICES * 64, SLICES, true)]++;
-        if (deal(i * SLICES, SLICES, false)) ck_abort();
+        of_stream[deal(i, divisor_of(SLICES), true)]++;
+        of_stride[deal(i * SLICES * 64, divisor_of(SLICES), true)]++;
+        if (deal(i * SLICES, divisor_of(SLICES), false)) ck_abort();
     }
     for (int i = 0; i < SLICES; i++) {
         ck_assert_uint_eq(of_stream[i], ROUNDS);
@@ -117,7 +117,18 @@ START_TEST(hashing_balances_a_stream_and_spreads_a_stride) {
 }
 END_TEST
 
+START_TEST(multiplying_divides_exactly) {
+    for (int i = 0; i < 100000; i++) {
+        uint64_t by = 1 + next_random() % (1U << next_random() % 23), upper = next_random();
+        uint64_t multiple = (upper << 9 | next_random() % 512) / by * by;
+        for (uint64_t n = multiple - (multiple > 0); n <= multiple + 1; n++)
+            if (divide(n, divisor_of(by)) != n / by) ck_abort_msg("%lu / %lu", n, by);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, multiplying_divides_exactly);
     tcase_add_test(tests, a_packet_takes_the_crossing_and_its_flits);
     tcase_add_test(tests, a_sender_sends_one_flit_at_a_time);
     tcase_add_test(tests, a_receiver_takes_packets_by_cycle_and_then_by_port);

@@ -229,16 +229,23 @@ HOT void run_schedulers(struct sm *sm, uint64_t cycle) {
         sm->events_to_fair_turn = EVENTS_PER_FAIR_TURN - 1;
         after = sm->fair_turns++ % MAX_WARPS_PER_SM;
     }
-    for (uint64_t waiting = sm->ready; waiting; waiting &= sm->ready) {
+    for (uint64_t waiting = sm->ready; waiting;) {
         unsigned first = warp_after(waiting, after), number = first;
         struct scheduler *scheduler = sm->warps[first].scheduler;
         if (!is_fair_turn)
             number = sm->policy->choose(waiting & scheduler->warps, &scheduler->history, &sm->view);
         if (LIKELY(number != NO_WARP)) {
             bool is_shared = sm->warps[number].unit->is_shared;
-            if (!try_to_issue(sm, scheduler, &sm->warps[number], cycle)) continue;
-            sm->last_winner = is_shared ? first : sm->last_winner;
+            if (!try_to_issue(sm, scheduler, &sm->warps[number], cycle)) {
+                waiting &= sm->ready;
+                continue;
+            }
             scheduler->history.last = number;
+            // Otherwise the next turn does not depend on this one, and the host can overlap them.
+            if (is_shared || UNLIKELY(sm->dual_issue)) {
+                waiting &= sm->ready;
+                sm->last_winner = is_shared ? first : sm->last_winner;
+            }
         }
         waiting &= ~scheduler->warps;
     }

@@ -3,8 +3,6 @@
 #include <emmintrin.h>
 #include <string.h>
 
-#include "timing/memory/address_map.h"
-
 enum {
     WAYS_AT_ONCE = 16,
     STAMP_PINNED = INT16_MAX, // a line that awaits a fill, or a way that is only padding
@@ -20,8 +18,9 @@ struct cache_set {
 };
 
 struct cache_line {
-    uint64_t number : 48, valid : 4, pending : 4, dirty : 4;
-    uint32_t written_words;
+    uint64_t number;
+    uint8_t valid, pending, dirty; // sectors
+    bool partly_written;           // its entry in `written_words` is in use
     int16_t stamp;
     uint16_t mshr; // while any sector is pending
 };
@@ -36,7 +35,7 @@ struct waiter {
 
 struct mshr {
     struct waiter first;
-    uint32_t line; // or the next free MSHR
+    uint32_t line;
     uint16_t waiters;
     uint8_t pending;
 };
@@ -54,6 +53,7 @@ bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t
     *cache = (struct cache){.config = *config, .store = store};
     if (!config->size_bytes) return true;
     cache->set_count = config->size_bytes / config->line_bytes / config->ways;
+    cache->set_divisor = divisor_of(cache->set_count);
     cache->ways = config->ways;
     cache->stride_ways =
         round_up(max_u64(most_bytes, config->size_bytes) / config->line_bytes / cache->set_count,
@@ -66,6 +66,8 @@ bool cache_init(struct cache *cache, const struct cache_config *config, uint32_t
     cache->prints = STORE_NEW(store, int16_t, lines);
     cache->stamps = STORE_NEW(store, int16_t, lines);
     cache->lines = STORE_NEW(store, struct cache_line, lines);
+    cache->written_words = STORE_NEW(store, uint32_t, lines);
+    cache->free_mshrs = STORE_NEW(store, uint16_t, config->mshr_entries);
     cache->mshrs = STORE_NEW(store, struct mshr, config->mshr_entries + 1);
     cache->waiters = STORE_NEW(store, struct waiter, cache->waiter_capacity);
     return !store->exhausted;
@@ -102,7 +104,7 @@ static inline uint64_t matches(const int16_t *ways, uint32_t count, int16_t valu
 
 static inline struct spot spot_of(const struct cache *cache, uint64_t address) {
     uint64_t number = address >> cache->line_shift;
-    uint32_t index = deal(number, cache->set_count, cache->config.hashed_index);
+    uint32_t index = deal(number, cache->set_divisor, cache->config.hashed_index);
     return (struct spot){&cache->sets[index], (size_t)index * cache->stride_ways, number, NULL};
 }
 
@@ -184,7 +186,7 @@ static inline bool allocate(struct cache *cache, struct spot *spot, bool can_sen
         if (cache->stamps[line - cache->lines] & 1) {
             if (!can_send) return false;
             result->evicted_sectors = line->dirty;
-            result->evicted_address = (uint64_t)line->number << cache->line_shift;
+            result->evicted_address = line->number << cache->line_shift;
         }
     }
     *line = (struct cache_line){.number = spot->number};
@@ -218,15 +220,15 @@ static bool has_free_waiter(struct cache *cache) {
 
 static bool has_mshr_for(const struct cache *cache, const struct cache_line *line) {
     if (line && line->pending) return cache->mshrs[line->mshr].waiters < cache->config.mshr_merges;
-    return cache->free_mshr || cache->mshrs_touched < cache->config.mshr_entries;
+    return cache->free_mshr_count || cache->mshrs_touched < cache->config.mshr_entries;
 }
 
 static void take_mshr(struct cache *cache, struct cache_line *line) {
-    line->mshr = cache->free_mshr ? cache->free_mshr : ++cache->mshrs_touched;
+    line->mshr = cache->free_mshr_count ? cache->free_mshrs[--cache->free_mshr_count]
+                                        : ++cache->mshrs_touched;
     struct mshr *mshr = &cache->mshrs[line->mshr];
-    if (cache->free_mshr) cache->free_mshr = mshr->line;
     mshr->line = line - cache->lines;
-    __builtin_prefetch(&cache->mshrs[cache->free_mshr]);
+    mshr->waiters = 0; // it is already, but now the host need not wait to read it
 }
 
 static void add_waiter(struct cache *cache, struct mshr *mshr, const struct packet *packet,
@@ -282,6 +284,13 @@ bool cache_hits_whole_line(struct cache *cache, uint64_t address, struct cache_h
     return true;
 }
 
+static unsigned whole_sectors(uint32_t words) {
+    unsigned sectors = 0;
+    for (unsigned i = 0; i < 32 / WORDS_PER_SECTOR; i++)
+        sectors |= ((uint8_t)(words >> i * WORDS_PER_SECTOR) == UINT8_MAX) << i;
+    return sectors;
+}
+
 struct cache_result cache_write(struct cache *cache, const struct cache_access *access,
                                 uint32_t words, bool allocates, bool dirties) {
     struct spot spot = find(cache, access->address);
@@ -294,10 +303,14 @@ struct cache_result cache_write(struct cache *cache, const struct cache_access *
     count(cache, access, was_present ? line->valid | line->dirty : 0,
           was_present ? line->pending : 0, was_present);
     if (!line) return result;
-    line->written_words |= words;
-    EACH_BIT (sector, access->sectors)
-        if ((uint8_t)(line->written_words >> sector * WORDS_PER_SECTOR) == UINT8_MAX)
-            line->valid |= 1U << sector;
+    unsigned whole = whole_sectors(words);
+    if (access->sectors & ~(whole | line->valid)) {
+        uint32_t *written = &cache->written_words[line - cache->lines];
+        *written = line->partly_written ? *written | words : words;
+        line->partly_written = true;
+        whole = whole_sectors(*written);
+    }
+    line->valid |= whole;
     if (dirties) line->dirty |= access->sectors;
     touch(cache, &spot, !was_present);
     return result;
@@ -335,8 +348,7 @@ void cache_fill(struct cache *cache, unsigned mshr_number, uint8_t sectors,
     line->pending = mshr->pending &= ~sectors;
     if (!mshr->pending) {
         cache->stamps[mshr->line] = public_stamp(line);
-        mshr->line = cache->free_mshr;
-        cache->free_mshr = mshr_number;
+        cache->free_mshrs[cache->free_mshr_count++] = mshr_number;
     }
     // The cache is in order again, so `wake` may use it.
     if (wakes_first) wake(context, &packet);
@@ -378,7 +390,7 @@ void cache_preload_fill(const struct cache *cache, unsigned mshr_number) {
 static void forget_clean_data(struct cache *cache, struct cache_line *line) {
     line->valid &= line->dirty;
     if (line->dirty) return;
-    line->written_words = 0;
+    line->partly_written = false;
     line->stamp = 0;
     publish_stamp(cache, line);
 }

@@ -1,5 +1,6 @@
 // The tags and MSHRs of a sectored, set-associative cache. It keeps no time: its owner does.
 #pragma once
+#include "timing/memory/address_map.h"
 #include "timing/memory/packet.h"
 
 struct cache {
@@ -7,13 +8,16 @@ struct cache {
     int16_t *prints; // a digest of each way's tag, so that a set is searched many ways at a time
     int16_t *stamps; // the victim is the way with the least
     struct cache_line *lines;
+    uint32_t *written_words;
+    struct divisor set_divisor;
     uint32_t set_count, ways, stride_ways, line_shift;
     uint8_t all_sectors;
     struct cache_config config;
 
     struct store *store;
     struct mshr *mshrs;
-    uint32_t mshrs_touched, free_mshr;
+    uint16_t *free_mshrs;
+    uint32_t mshrs_touched, free_mshr_count;
     struct waiter *waiters;
     uint32_t waiter_capacity, waiters_touched, free_waiter;
 };

@@ -131,8 +131,8 @@ static void take_dram_data(struct partition *partition, uint64_t cycle) {
     for (struct packet_queue *queue = &partition->dram.finished; queue_next_cycle(queue) <= cycle;
          queue_pop(queue)) {
         const struct packet *packet = queue_first(queue);
-        struct moment at = {partition, &partition->slices[packet->slice / partition->map.channels],
-                            cycle};
+        struct moment at = {
+            partition, &partition->slices[slice_in_channel(&partition->map, packet->slice)], cycle};
         if (cache_is_on(&at.slice->cache))
             cache_fill(&at.slice->cache, packet->tag, packet->sectors, reply, &at);
         else
@@ -147,7 +147,7 @@ static void preload(const struct partition *partition, uint64_t end) {
     if (!cache_is_on(&partition->slices[0].cache)) return;
     for (uint32_t i = fills->head; i < fills->end && fills->items[i].cycle < end; i++)
         cache_preload_fill(
-            &partition->slices[fills->items[i].slice / partition->map.channels].cache,
+            &partition->slices[slice_in_channel(&partition->map, fills->items[i].slice)].cache,
             fills->items[i].tag);
     for (const struct slice *slice = partition->slices;
          slice < partition->slices + partition->slice_count; slice++) {
