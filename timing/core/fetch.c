@@ -10,9 +10,8 @@ static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, ui
                                    bool is_prefetch, uint64_t cycle) {
     struct cache *cache = &sm->instruction_cache;
     uint64_t uncounted[OUTCOME_COUNT] = {0};
-    struct packet packet = sm_packet_from(sm, warp, warp->op);
-    packet.address = address_of(sm, line);
-    packet.client = CLIENT_instruction_read;
+    struct packet packet = {.address = address_of(sm, line), .client = CLIENT_instruction_read};
+    sm_mark_packet(sm, warp, warp->op, &packet);
     struct cache_access access = {packet.address, cache->all_sectors, true,
                                   is_prefetch ? uncounted
                                               : sm->counters.l1[CLIENT_instruction_read]};
@@ -47,6 +46,13 @@ bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cyc
     if (result.fetch) sm->prefetch_line = line;
     prefetch(sm, warp, line, cycle);
     return !result.waits;
+}
+
+void fetch_preload(const struct sm *sm) {
+    if (!cache_is_on(&sm->instruction_cache)) return;
+    for (uint32_t i = 0; i < min_u64((sm->source->code_ops >> sm->fetch_shift) + 1, FETCH_HINTS);
+         i++)
+        cache_preload_hint(&sm->instruction_cache, sm->fetch_hints[i]);
 }
 
 struct arrival {

@@ -258,12 +258,13 @@ static void preload(struct sm *sm, uint64_t cycles) {
     sm->events_before = sm->events;
     if (!was_busy) return;
     preload_bytes(sm, offsetof(struct sm, warps));
-    EACH_BIT (number, sm->live) preload_bytes(&sm->warps[number], sizeof *sm->warps);
+    preload_bytes(sm->warps, sm->slot_warps * sizeof *sm->warps);
     size_t scoreboard_bytes = min_u64(sm->source->register_count, 64) * sizeof(deadline);
     EACH_BIT (number, sm->live) {
         __builtin_prefetch(sm->warps[number].handle);
         preload_bytes(sm->warps[number].registers, scoreboard_bytes);
     }
+    fetch_preload(sm);
     load_store_preload(sm, cycles);
     EACH_BIT (number, ~(sm->view.parked | sm->queue_waiters))
         if (!sm->warps[number].step_ops) sm->source->preload(sm->warps[number].handle);

@@ -3,15 +3,6 @@
 #include "timing/core/coalesce.h"
 #include "timing/core/sm.h"
 
-struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
-                             const struct machine_op *op) {
-    return (struct packet){.kernel = sm->kernel,
-                           .block = sm->blocks[warp->slot].number,
-                           .op = op->index,
-                           .sm = sm->number,
-                           .warp = warp - sm->warps};
-}
-
 static struct packet *sm_send(struct sm *sm, const struct packet *packet, uint64_t cycle) {
     struct packet *sent = port_send(
         &sm->port, packet, packet->kind == PACKET_READ ? 0 : count_bits(packet->sectors), cycle);
@@ -85,30 +76,35 @@ static void preload(struct sm *sm, const struct packet *packet) {
     if (!packet->bypass_l1) cache_preload_access(cache_for(sm, packet), packet->address);
 }
 
-// Gives the number of requests.
-static unsigned enqueue(struct sm *sm, struct packet packet, const struct memory_access *access,
-                        uint64_t cycle) {
+// `load` is 0 where nothing waits for data. Gives the number of requests.
+static unsigned enqueue(struct sm *sm, const struct sm_warp *warp, const struct machine_op *op,
+                        unsigned load, uint64_t cycle) {
+    const struct memory_access *access = &sm->step.memory;
     struct line_request requests[WARP_LANES];
     unsigned count = access->space == SPACE_CONSTANT
                          ? split_by_address(access, sm->gpu->constant_cache.line_bytes, requests)
                          : coalesce(access, sm->gpu->l2.line_bytes, requests);
-    packet.kind = access->kind == ACCESS_LOAD    ? PACKET_READ
-                  : access->kind == ACCESS_STORE ? PACKET_WRITE
-                                                 : PACKET_ATOMIC;
-    packet.client = client_of(access);
-    packet.bypass_l1 =
-        access->space != SPACE_CONSTANT &&
-        (access->bypass_l1 || access->kind == ACCESS_ATOMIC || !cache_is_on(&sm->l1) ||
-         (sm->gpu->l1_skip_global && access->space == SPACE_GLOBAL));
+    enum packet_kind kind = access->kind == ACCESS_LOAD    ? PACKET_READ
+                            : access->kind == ACCESS_STORE ? PACKET_WRITE
+                                                           : PACKET_ATOMIC;
+    enum cache_client client = client_of(access);
+    bool bypasses = access->space != SPACE_CONSTANT &&
+                    (access->bypass_l1 || access->kind == ACCESS_ATOMIC || !cache_is_on(&sm->l1) ||
+                     (sm->gpu->l1_skip_global && access->space == SPACE_GLOBAL));
     for (unsigned word = 0; word < access->local_words; word++)
         for (unsigned i = 0; i < count; i++) {
-            struct packet *queued = queue_push(&sm->queue, &packet, cycle);
-            queued->address = requests[i].address + (uint64_t)word * LOCAL_WORD_STRIDE_BYTES;
-            queued->words = requests[i].words;
-            queued->sectors = requests[i].sectors;
-            queued->ends_instruction = word + 1 == access->local_words && i + 1 == count;
-            if (count > 1 && sm->queue.end - sm->queue.head < sm->window_end - cycle)
-                preload(sm, queued);
+            struct packet *packet = queue_add(&sm->queue);
+            sm_mark_packet(sm, warp, op, packet);
+            packet->address = requests[i].address + (uint64_t)word * LOCAL_WORD_STRIDE_BYTES;
+            packet->words = requests[i].words;
+            packet->tag = load;
+            packet->sectors = requests[i].sectors;
+            packet->kind = kind;
+            packet->route = load ? ROUTE_TO_LOAD : ROUTE_TO_WARP;
+            packet->client = client;
+            packet->bypass_l1 = bypasses;
+            packet->ends_instruction = word + 1 == access->local_words && i + 1 == count;
+            if (sm->queue.end - sm->queue.head < sm->window_end - cycle) preload(sm, packet);
         }
     sm->queued_instructions++;
     return count * access->local_words;
@@ -127,18 +123,14 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
         ready_cycle > cycle + 1 ? max_u64(sm->shared_unit.free, cycle + 1) : cycle + 1;
     if (!access->lanes) return deadline_of(ready_cycle, STALL_shared_data);
 
-    struct packet packet = sm_packet_from(sm, warp, op);
-    packet.route = op->write_count ? ROUTE_TO_LOAD : ROUTE_TO_WARP;
     if (op->write_count) {
-        packet.tag = sm->free_load ? sm->free_load : ++sm->loads_touched;
-        if (sm->free_load) sm->free_load = sm->loads[packet.tag].next_free;
-    }
-    unsigned requests = enqueue(sm, packet, access, cycle + 1);
-    if (op->write_count) {
-        sm->loads[packet.tag] = (struct load_in_flight){op, ready_cycle, packet.warp, 0, requests};
+        unsigned load = sm->free_load ? sm->free_load : ++sm->loads_touched;
+        if (sm->free_load) sm->free_load = sm->loads[load].next_free;
+        sm->loads[load] =
+            (struct load_in_flight){op, ready_cycle, 0, enqueue(sm, warp, op, load, cycle)};
         warp->loads++;
     } else {
-        warp->stores += requests;
+        warp->stores += enqueue(sm, warp, op, 0, cycle);
     }
     if (!queue_has_room(sm)) sm->memory_unit.free = NEVER;
     sm->arrival_wake = min_u64(sm->arrival_wake, max_u64(sm->tags_free, cycle + 1));
@@ -299,6 +291,8 @@ uint64_t load_store_advance(struct sm *sm, uint64_t cycle) {
 
 void load_store_preload(struct sm *sm, uint64_t cycles) {
     const struct packet_queue *replies = &sm->port.incoming, *requests = &sm->queue;
+    queue_preload_room(requests, 8);
+    queue_preload_room(&sm->port.outgoing, 32);
     cache_preload_accesses(&sm->l1, replies->end - replies->head + requests->end - requests->head);
     preload_bytes(sm->loads, min_u64(sm->loads_touched, 128) * sizeof *sm->loads);
     for (uint32_t i = replies->head; i < replies->end && replies->items[i].cycle < sm->window_end;

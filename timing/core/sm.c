@@ -72,6 +72,7 @@ bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct lau
                      uint64_t cycle) {
     sm->source = source;
     sm->kernel = record->number;
+    sm->slot_warps = record->occupancy.blocks_per_sm * source->warps_per_block;
     sm->last_cycle = cycle;
     sm->prefetch_line = sm->fair_turns = 0;
     cache_flush(&sm->constant_cache); // parameters, and perhaps constants, have changed
@@ -82,8 +83,7 @@ bool sm_begin_launch(struct sm *sm, struct warp_source *source, const struct lau
         sm->schedulers[i].history = (struct warp_history){.last = MAX_WARPS_PER_SM - 1};
     }
     cache_resize(&sm->l1, record->l1_bytes);
-    size_t registers =
-        (size_t)record->occupancy.blocks_per_sm * source->warps_per_block * source->register_count;
+    size_t registers = (size_t)sm->slot_warps * source->register_count;
     if (registers <= sm->scoreboard_capacity) return true;
     sm->scoreboard_capacity = max_u64(registers, 2 * sm->scoreboard_capacity);
     sm->scoreboards = STORE_NEW(sm->store, deadline, sm->scoreboard_capacity);

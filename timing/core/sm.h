@@ -84,7 +84,7 @@ struct block_message {
 struct load_in_flight {
     const struct machine_op *op;
     uint64_t ready_cycle;
-    uint16_t warp, next_free;
+    uint16_t next_free;
     uint32_t requests;
 };
 
@@ -100,7 +100,7 @@ struct sm {
     const struct warp_policy *policy;
     struct warp_source *source;
     uint64_t window_end, arrival_wake, events_before;
-    uint32_t number, kernel;
+    uint32_t number, kernel, slot_warps; // the last is how many the launch can use
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
 
     // Sets of warps.
@@ -149,6 +149,16 @@ static inline struct sm_warp *sm_warp_of(struct sm *sm, unsigned slot, unsigned 
     return &sm->warps[slot * sm->source->warps_per_block + number_in_block];
 }
 
+// Says in a packet who caused it.
+static inline void sm_mark_packet(const struct sm *sm, const struct sm_warp *warp,
+                                  const struct machine_op *op, struct packet *packet) {
+    packet->block = sm->blocks[warp->slot].number;
+    packet->op = op->index;
+    packet->kernel = sm->kernel;
+    packet->sm = sm->number;
+    packet->warp = warp - sm->warps;
+}
+
 static inline bool sm_warp_waits_for(const struct sm_warp *warp, enum stall stall) {
     return warp->ready == deadline_of(UNKNOWN_CYCLE, stall);
 }
@@ -164,6 +174,7 @@ void issue_reopen_queue(struct sm *sm, uint64_t cycle);
 // fetch.c
 // False if the warp must wait, and then fetch_receive resumes it.
 bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle);
+void fetch_preload(const struct sm *sm);
 void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle);
 
 // load_store.c
@@ -176,7 +187,5 @@ void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
 uint64_t load_store_advance(struct sm *sm, uint64_t cycle);
 // Starts the host fetching what the next `cycles` will need.
 void load_store_preload(struct sm *sm, uint64_t cycles);
-struct packet sm_packet_from(const struct sm *sm, const struct sm_warp *warp,
-                             const struct machine_op *op);
 void sm_send_fetch(struct sm *sm, const struct packet *cause, const struct cache_result *miss,
                    uint64_t cycle);

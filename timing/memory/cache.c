@@ -228,6 +228,8 @@ static void take_mshr(struct cache *cache, struct cache_line *line) {
                                         : ++cache->mshrs_touched;
     struct mshr *mshr = &cache->mshrs[line->mshr];
     mshr->line = line - cache->lines;
+    if (cache->free_mshr_count > 1)
+        __builtin_prefetch(&cache->mshrs[cache->free_mshrs[cache->free_mshr_count - 2]]);
     mshr->waiters = 0; // it is already, but now the host need not wait to read it
 }
 
@@ -378,6 +380,13 @@ void cache_preload_access(const struct cache *cache, uint64_t address) {
     else
         __builtin_prefetch(
             &cache->lines[spot.first_way + (found ? lowest_bit(found) : spot.set->used_ways)]);
+}
+
+void cache_preload_hint(const struct cache *cache, struct cache_hint hint) {
+    size_t way = (size_t)hint.set * cache->stride_ways + hint.way;
+    __builtin_prefetch(&cache->sets[hint.set]);
+    __builtin_prefetch(&cache->lines[way]);
+    __builtin_prefetch(&cache->stamps[way]);
 }
 
 void cache_preload_fill(const struct cache *cache, unsigned mshr_number) {

@@ -76,4 +76,5 @@ void cache_fill(struct cache *cache, unsigned mshr, uint8_t sectors, cache_wake_
 // These change nothing. They start the host fetching what an access or a fill will soon need.
 void cache_preload_accesses(const struct cache *cache, size_t count);
 void cache_preload_access(const struct cache *cache, uint64_t address);
+void cache_preload_hint(const struct cache *cache, struct cache_hint hint);
 void cache_preload_fill(const struct cache *cache, unsigned mshr);

@@ -16,15 +16,17 @@ struct packet {
     // Of a write: the 4-byte words that it covers whole. Of an atomic: the most on one address.
     uint32_t words;
     // Who caused it.
-    uint32_t kernel, block, op;
-    uint16_t sm, warp;
+    uint32_t block, op;
+    uint16_t kernel, sm, warp; // the first is the launch's number, cut short
     uint16_t slice;
     uint16_t tag; // what waits for the reply: a load of the SM, or an MSHR of the cache that asks
     uint8_t sectors; // bits
-    uint8_t kind : 2, route : 2, client : 3;
-    bool bypass_l1 : 1;
-    bool ends_instruction;
-    uint8_t payload_sectors; // that it carries over the crossbar
+    uint8_t kind, route, client;
+    bool bypass_l1;
+    union {
+        bool ends_instruction;   // in the queue to L1
+        uint8_t payload_sectors; // on the crossbar
+    };
 };
 
 // Starts as {0}, with `store` set. It grows to the most that backpressure lets in, and then
@@ -38,12 +40,23 @@ struct packet_queue {
 bool queue_make_room(struct packet_queue *queue);
 struct packet *queue_lost_packet(void);
 
-// Gives the copy, for the caller to finish: changing a packet just before copying it stalls the
-// host.
+// Gives a slot to fill. Packets are best built or finished in place: changing one just before
+// copying it stalls the host.
+static inline struct packet *queue_add(struct packet_queue *queue) {
+    bool has_room = LIKELY(queue->end < queue->capacity) || queue_make_room(queue);
+    return has_room ? &queue->items[queue->end++] : queue_lost_packet();
+}
+
+// Starts the host fetching the next `count` slots.
+static inline void queue_preload_room(const struct packet_queue *queue, uint32_t count) {
+    if (queue->items)
+        preload_bytes(queue->items + queue->end,
+                      min_u64(count, queue->capacity - queue->end) * sizeof *queue->items);
+}
+
 static inline struct packet *queue_push(struct packet_queue *queue, const struct packet *packet,
                                         uint64_t cycle) {
-    bool has_room = LIKELY(queue->end < queue->capacity) || queue_make_room(queue);
-    struct packet *slot = has_room ? &queue->items[queue->end++] : queue_lost_packet();
+    struct packet *slot = queue_add(queue);
     *slot = *packet;
     slot->cycle = cycle;
     return slot;

@@ -153,6 +153,7 @@ static void preload(const struct partition *partition, uint64_t end) {
          slice < partition->slices + partition->slice_count; slice++) {
         const struct packet_queue *requests = &slice->port.incoming;
         uint32_t last = min_u64(requests->end, requests->head + (end - partition->wake));
+        queue_preload_room(&slice->port.outgoing, last - requests->head);
         cache_preload_accesses(&slice->cache, last - requests->head);
         for (uint32_t i = requests->head; i < last && requests->items[i].cycle < end; i++)
             cache_preload_access(&slice->cache,
