@@ -121,7 +121,5 @@ int config_command(int argc, char **argv) {
     else if (ok)
         ok = flags.count ? print_config(&flags, &error) : list_gpus(&error);
     gpu_flags_free(&flags);
-    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
-        ok = error_set(&error, ERROR_IO, "cannot write the output");
     return ok ? EXIT_SUCCESS : command_fail(&error);
 }

@@ -1,6 +1,9 @@
 """`warpsim config`."""
 
+import subprocess
+
 import pytest
+from harness import WARPSIM
 
 GPUS = ("GTX480", "V100", "RTX2060", "RTX3070", "A100", "H100")
 
@@ -39,3 +42,13 @@ def test_bad_input_is_one_message(sim, args, cause):
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--gpu", "V100"]])
+def test_a_full_disk_gets_one_message(flags):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [WARPSIM, "config", *flags], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert done.returncode == 1
+    assert done.stderr == "warpsim: cannot write to stdout: No space left on device\n"
