@@ -35,3 +35,6 @@ static inline void preload_bytes(const void *start, size_t bytes) {
     for (size_t at = 0; at < bytes; at += HOST_LINE_BYTES)
         __builtin_prefetch((const char *)start + at);
 }
+
+// For tdestroy, on a tree that does not own its items.
+static inline void keep_tree_item(void *item) { (void)item; }

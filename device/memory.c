@@ -185,12 +185,10 @@ struct memory *memory_new(uint64_t capacity_bytes, struct error *error) {
     return NULL;
 }
 
-static void keep(void *span) { (void)span; }
-
 void memory_free(struct memory *memory) {
     if (!memory) return;
-    tdestroy(memory->used_by_address, keep);
-    tdestroy(memory->free_by_size, keep);
+    tdestroy(memory->used_by_address, keep_tree_item);
+    tdestroy(memory->free_by_size, keep_tree_item);
     while (memory->first && memory->first->after) absorb_next(memory->first);
     free(memory->first);
     if (memory->reservation)

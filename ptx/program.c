@@ -153,8 +153,6 @@ struct ptx_program *ptx_program_new(const char *text, size_t text_bytes, const c
     return NULL;
 }
 
-void keep_tree_item(void *item) { (void)item; }
-
 void ptx_program_free(struct ptx_program *program) {
     if (!program) return;
     tdestroy(program->names, keep_tree_item);

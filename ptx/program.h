@@ -35,6 +35,3 @@ uint32_t variable_alignment_bytes(const struct ptx_variable *variable);
 
 // The bits of a number as a value of `type`. False if the operand is no number of that type.
 bool literal_bits(const struct ptx_operand *operand, enum type type, uint64_t *bits);
-
-// For tdestroy, on a tree whose items live in an arena.
-void keep_tree_item(void *item);

@@ -72,8 +72,8 @@ void timing_note_write(struct timing *timing, uint64_t offset, uint64_t bytes) {
     // Of a long copy, only the end would survive.
     uint64_t start = end - min_u64(bytes, 2 * (uint64_t)gpu->l2.size_bytes * map.slices.value);
     for (uint64_t line = start & -line_bytes; line < end; line += line_bytes) {
-        uint8_t sectors = low_bits(divide_up(min_u64(end - line, line_bytes), SECTOR_BYTES)) &
-                          ~low_bits((max_u64(start, line) - line) / SECTOR_BYTES);
+        uint8_t sectors = units_between(max_u64(start, line) - line,
+                                        min_u64(end - line, line_bytes), SECTOR_BYTES);
         uint32_t slice = slice_of(&map, line);
         partition_install(&timing->partitions[slice % gpu->dram_channels],
                           slice_in_channel(&map, slice), line, sectors);

@@ -49,9 +49,8 @@ struct config *gpu_flags_load(struct gpu_flags *flags, struct error *error) {
     size_t origin_bytes;
     FILE *origin = open_memstream(&flags->origin, &origin_bytes);
     struct config *config = config_new();
-    bool loaded = origin && config
-                      ? read_flags(flags, config, origin, error) && config_resolve(config, error)
-                      : error_out_of_memory(error);
+    bool loaded =
+        origin && config ? read_flags(flags, config, origin, error) : error_out_of_memory(error);
     if (origin && fclose(origin) != 0) loaded = error_out_of_memory(error);
     if (loaded) return config;
     if (config) config_free(config);

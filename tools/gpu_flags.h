@@ -36,7 +36,7 @@ struct gpu_flags {
 // Keeps FLAG_GPU, FLAG_CONFIG or FLAG_SET with its value, which must outlive `flags`.
 bool gpu_flags_add(struct gpu_flags *flags, int code, const char *value, struct error *error);
 
-// The config that the flags ask for, resolved; the caller frees it. NULL on failure.
+// The config that the flags ask for; the caller resolves and frees it. NULL on failure.
 struct config *gpu_flags_load(struct gpu_flags *flags, struct error *error);
 
 void gpu_flags_free(struct gpu_flags *flags);

@@ -6,12 +6,10 @@
 
 enum { DEPTH = 16, TILE = 8, INPUT_FRAGMENT_WORDS = 8, ACCUMULATOR_TILES = 4 };
 
-static const char *modifiers(struct lowering *l) { return l->statement->instruction.modifiers; }
-
 static struct matrix_shape shape_of(struct lowering *l) {
-    uint8_t m = has_modifier(modifiers(l), "m8n32k16")   ? 8
-                : has_modifier(modifiers(l), "m32n8k16") ? 32
-                                                         : 16;
+    uint8_t m = has_modifier(current_modifiers(l), "m8n32k16")   ? 8
+                : has_modifier(current_modifiers(l), "m32n8k16") ? 32
+                                                                 : 16;
     return (struct matrix_shape){.m = m, .n = 256 / m};
 }
 
@@ -33,8 +31,9 @@ struct fragment_access {
 static struct fragment_access describe(struct lowering *l, const struct ptx_operand *address,
                                        const struct ptx_operand *stride) {
     struct matrix_shape shape = shape_of(l);
-    bool is_a = has_modifier(modifiers(l), "a"), is_b = has_modifier(modifiers(l), "b");
-    bool by_columns = has_modifier(modifiers(l), "col");
+    bool is_a = has_modifier(current_modifiers(l), "a"),
+         is_b = has_modifier(current_modifiers(l), "b");
+    bool by_columns = has_modifier(current_modifiers(l), "col");
     unsigned rows = is_b ? DEPTH : shape.m, columns = is_a ? DEPTH : shape.n;
     bool swapped = by_columns && (is_a || is_b);
     if (stride) expect_no_more(l, stride->next);
@@ -76,7 +75,8 @@ static unsigned tile_count(const struct fragment_access *access) {
 }
 
 static unsigned fragment_length(struct lowering *l) {
-    bool is_input = has_modifier(modifiers(l), "a") || has_modifier(modifiers(l), "b");
+    bool is_input =
+        has_modifier(current_modifiers(l), "a") || has_modifier(current_modifiers(l), "b");
     return is_input || l->mode.type == TYPE_f32 ? INPUT_FRAGMENT_WORDS : ACCUMULATOR_TILES;
 }
 
@@ -137,7 +137,8 @@ static unsigned accumulator_words(enum type type) {
 // The operands are the words of A and of B without their repeats, and then those of C.
 void build_matrix_product(struct lowering *l, const struct ptx_operand *operands) {
     struct matrix_shape shape = shape_of(l);
-    const char *row = strstr(modifiers(l), ".row"), *column = strstr(modifiers(l), ".col");
+    const char *row = strstr(current_modifiers(l), ".row"),
+               *column = strstr(current_modifiers(l), ".col");
     shape.a_by_columns = column && (!row || column < row);
     shape.b_by_columns = column && (!row || column > row);
     unsigned a_words = shape.m * DEPTH / (TILE * TILE), b_words = shape.n * DEPTH / (TILE * TILE);

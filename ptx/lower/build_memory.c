@@ -6,8 +6,6 @@
 
 enum { MAX_ACCESS_BYTES = 16 };
 
-static const char *modifiers(struct lowering *l) { return l->statement->instruction.modifiers; }
-
 static struct node *add_access(struct lowering *l, handler_function *handler,
                                struct address address, unsigned bytes) {
     enum ptx_space space = l->mode.space ? l->mode.space : address.space;
@@ -46,7 +44,7 @@ struct node *add_store(struct lowering *l, struct address address, unsigned byte
 
 static void add_fence(struct lowering *l) {
     // Within a block, accesses are seen in the order that they were issued.
-    bool in_block = has_modifier(modifiers(l), "cta");
+    bool in_block = has_modifier(current_modifiers(l), "cta");
     struct node *node = add_node(l, HANDLER(l, fence), in_block ? OP_BRANCH : OP_FENCE);
     node->effect = EFFECT_WORLD;
     node->op.immediate = !in_block;
@@ -58,13 +56,14 @@ void build_fence(struct lowering *l, const struct ptx_operand *operands) {
 }
 
 static void fence_if_release(struct lowering *l) {
-    if (has_modifier(modifiers(l), "release") || has_modifier(modifiers(l), "acq_rel"))
+    if (has_modifier(current_modifiers(l), "release") ||
+        has_modifier(current_modifiers(l), "acq_rel"))
         add_fence(l);
 }
 
 // A cache policy is only a hint.
 static void expect_only_hint(struct lowering *l, const struct ptx_operand *operands) {
-    if (operands && has_modifier(modifiers(l), "L2::cache_hint")) operands = operands->next;
+    if (operands && has_modifier(current_modifiers(l), "L2::cache_hint")) operands = operands->next;
     expect_no_more(l, operands);
 }
 
@@ -168,13 +167,7 @@ static void pack_values(struct lowering *l, const struct ptx_operand *operand, v
         for (unsigned i = 0; i < 4; i++) words[i] = first + i;
         return;
     }
-    for (unsigned at = 0; at < bits * l->mode.vector; at += bits, item = item->next) {
-        struct wide value = read_operand(l, item, l->mode.type);
-        value_id *word = &words[at / 32], so_far = *word;
-        *word = at % 32 ? new_temporary(l) : value.low;
-        if (at % 32) add_insert(l, bits, *word, so_far, value.low, at % 32);
-        if (bits == 64) word[1] = value.high;
-    }
+    pack_items(l, item, l->mode.vector, l->mode.type, words);
 }
 
 void build_store(struct lowering *l, const struct ptx_operand *operands) {

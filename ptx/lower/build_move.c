@@ -21,6 +21,18 @@ void add_upper_word(struct lowering *l, enum type type, struct wide result) {
         add_copy(l, result.high, 0);
 }
 
+void pack_items(struct lowering *l, const struct ptx_operand *item, unsigned count, enum type type,
+                value_id *words) {
+    unsigned bits = type_bits(type);
+    for (unsigned at = 0; at < bits * count; at += bits, item = item->next) {
+        struct wide value = read_operand(l, item, type);
+        value_id *word = &words[at / 32], so_far = *word;
+        *word = at % 32 ? new_temporary(l) : value.low;
+        if (at % 32) add_insert(l, bits, *word, so_far, value.low, at % 32);
+        if (bits == 64) word[1] = value.high;
+    }
+}
+
 static enum type bits_type(unsigned bits) {
     return bits == 8 ? TYPE_b8 : bits == 16 ? TYPE_b16 : bits == 32 ? TYPE_b32 : TYPE_b64;
 }
@@ -36,15 +48,9 @@ static unsigned element_bits(struct lowering *l, const struct ptx_operand *vecto
 
 static void pack(struct lowering *l, const struct ptx_operand *to,
                  const struct ptx_operand *vector) {
-    unsigned bits = element_bits(l, vector), total = type_bits(l->mode.type), at = 0;
+    unsigned bits = element_bits(l, vector), total = type_bits(l->mode.type);
     value_id first = register_words(l, to, total, NULL), words[4] = {0};
-    for (const struct ptx_operand *item = vector->items; item; item = item->next, at += bits) {
-        struct wide value = read_operand(l, item, bits_type(bits));
-        value_id *word = &words[at / 32], so_far = *word;
-        *word = at % 32 ? new_temporary(l) : value.low;
-        if (at % 32) add_insert(l, bits, *word, so_far, value.low, at % 32);
-        if (bits == 64) word[1] = value.high;
-    }
+    pack_items(l, vector->items, total / bits, bits_type(bits), words);
     for (unsigned i = 0; i < divide_up(total, 32); i++) add_copy(l, first + i, words[i]);
 }
 
@@ -99,8 +105,7 @@ void build_cvta(struct lowering *l, const struct ptx_operand *operands) {
     expect_no_more(l, operands);
     uint32_t window = window_of(l->mode.space);
     if (window)
-        address.high =
-            number_value(l, has_modifier(l->statement->instruction.modifiers, "to") ? 0 : window);
+        address.high = number_value(l, has_modifier(current_modifiers(l), "to") ? 0 : window);
     copy_wide(l, result, address);
 }
 

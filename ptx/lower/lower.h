@@ -121,6 +121,10 @@ struct lowering {
     bool guard_inverted, counted;
 };
 
+static inline const char *current_modifiers(const struct lowering *l) {
+    return l->statement->instruction.modifiers;
+}
+
 #define HANDLER(lowering, name) (((handler_function *const[])HANDLER_PATHS(name))[(lowering)->simd])
 
 // lower.c
@@ -206,6 +210,9 @@ void add_extract(struct lowering *l, enum type type, value_id result, value_id w
                  unsigned first_bit);
 void add_insert(struct lowering *l, unsigned bits, value_id result, value_id word, value_id field,
                 unsigned first_bit);
+// Reads `count` operands of `type`, from `item` on, and lays them side by side in `words`.
+void pack_items(struct lowering *l, const struct ptx_operand *item, unsigned count, enum type type,
+                value_id *words);
 // Fills the upper word of a register that is wider than the type written to its lower one.
 void add_upper_word(struct lowering *l, enum type type, struct wide result);
 

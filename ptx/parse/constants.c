@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ptx/parse/parser.h"
+#include "ptx/soft_float.h"
 
 enum { WARP_SZ = 32 };
 
@@ -48,15 +49,11 @@ static struct term as_truth(struct term term, bool truth) { return as_integer(te
 
 static struct term as_double(struct term term, double value) {
     term.operand->kind = PTX_FLOAT64;
-    memcpy(&term.operand->value, &value, sizeof value);
+    term.operand->value = bits_from_f64(value);
     return (struct term){.operand = term.operand};
 }
 
-static double double_of(struct term term) {
-    double value;
-    memcpy(&value, &term.operand->value, sizeof value);
-    return value;
-}
+static double double_of(struct term term) { return f64_from_bits(term.operand->value); }
 
 struct term constant_float(struct parser *parser, struct span digits, struct ptx_location at) {
     const char *text = arena_string(&parser->scratch, digits.text, digits.length);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "timing/memory/packet.h"
 
 enum { SET_SLOTS = 256 };
 
@@ -27,11 +28,6 @@ static inline unsigned key_number(struct key_set *set, uint64_t key) {
         }
         if (set->keys[set->numbers[slot] - 1] == key) return set->numbers[slot] - 1;
     }
-}
-
-// Bits for the units of `unit_bytes` that [start, end) of a line touches.
-static uint32_t units_between(uint32_t start, uint32_t end, uint32_t unit_bytes) {
-    return low_bits(divide_up(end, unit_bytes)) & ~low_bits(start / unit_bytes);
 }
 
 static unsigned coalesce_range(uint64_t start, uint64_t end, uint32_t line_bytes,

@@ -179,8 +179,7 @@ static void send_write_back(struct sm *sm, const struct packet *cause,
     struct packet packet = *cause;
     packet.address = result->evicted_address;
     packet.sectors = result->evicted_sectors;
-    packet.words = 0;
-    EACH_BIT (sector, packet.sectors) packet.words |= 0xffU << sector * (SECTOR_BYTES / 4);
+    packet.words = words_of_sectors(packet.sectors);
     packet.kind = PACKET_WRITE;
     packet.client = CLIENT_write_back;
     packet.route = ROUTE_NOWHERE;

@@ -29,6 +29,17 @@ struct packet {
     };
 };
 
+// Bits for the units of `unit_bytes` that [start, end) of a line touches.
+static inline uint32_t units_between(uint32_t start, uint32_t end, uint32_t unit_bytes) {
+    return low_bits(divide_up(end, unit_bytes)) & ~low_bits(start / unit_bytes);
+}
+
+static inline uint32_t words_of_sectors(uint8_t sectors) {
+    uint32_t words = 0;
+    EACH_BIT (sector, sectors) words |= 0xffU << sector * (SECTOR_BYTES / 4);
+    return words;
+}
+
 // Starts as {0}, with `store` set. It grows to the most that backpressure lets in, and then
 // allocates no more. If it cannot grow the packet is lost, and the store says so.
 struct packet_queue {

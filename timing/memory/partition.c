@@ -185,9 +185,7 @@ void partition_install(struct partition *partition, unsigned slice, uint64_t add
     uint64_t uncounted[OUTCOME_COUNT] = {0};
     struct cache_access access = {address_in_slice(&partition->map, address), sectors, true,
                                   uncounted};
-    uint32_t words = 0;
-    EACH_BIT (sector, sectors) words |= 0xffU << sector * (SECTOR_BYTES / 4);
-    cache_write(&partition->slices[slice].cache, &access, words, true, false);
+    cache_write(&partition->slices[slice].cache, &access, words_of_sectors(sectors), true, false);
 }
 
 void partition_end_launch(struct partition *partition, uint64_t end, struct counters *total) {
