@@ -7,6 +7,9 @@ enum { MACHINE_OP_WRITES = 4, MACHINE_OP_READS = 12 };
 // Work on the tensor unit is counted in products of 8x8x8 on f16. The config prices 16x16x16.
 enum { TILE_PRODUCTS_PRICED = 8 };
 
+// The longest interval of a plain op.
+enum { PLAIN_INTERVAL_CYCLES = 32 };
+
 // Registers count from 1. Register 0 pads the lists, and is always ready.
 struct machine_op {
     uint16_t writes[MACHINE_OP_WRITES], reads[MACHINE_OP_READS];
@@ -20,12 +23,16 @@ struct machine_op {
     uint8_t bank_cycles;  // extra cycles to read operands that share a register bank
     bool takes_two_slots; // to read its operands
     bool wide;            // has over one write or three reads
+    bool is_plain;        // one result, none of those costs, a quick pipe of its own, no dual issue
     uint16_t latency_cycles;
     uint32_t interval_cycles;
 };
 
 // Those that a warp's registers lie in, by their number.
 unsigned register_banks_of(const struct gpu_config *gpu);
+
+// How many pipes of a unit each scheduler has to itself; 0 where they share them all.
+unsigned own_pipes_of(const struct gpu_config *gpu, enum unit unit);
 
 // Registers from `first_predicate` up are predicates or uniform, and in no bank. `tile_products` is
 // the work of an OP_TENSOR.

@@ -51,6 +51,12 @@ unsigned register_banks_of(const struct gpu_config *gpu) {
     return max_u64(gpu->register_banks / (gpu->sub_cores ? gpu->schedulers_per_sm : 1), 1);
 }
 
+unsigned own_pipes_of(const struct gpu_config *gpu, enum unit unit) {
+    if (unit >= UNIT_BRANCH) return unit < UNIT_SHARED;
+    bool splits = gpu->sub_cores && gpu->pipes[unit] % gpu->schedulers_per_sm == 0;
+    return splits ? gpu->pipes[unit] / gpu->schedulers_per_sm : 0;
+}
+
 static unsigned words_read(const struct machine_op *op, unsigned first_predicate) {
     unsigned words = 0;
     for (unsigned i = 0; i < op->read_count; i++)
@@ -102,4 +108,7 @@ void machine_op_price(struct machine_op *op, const struct gpu_config *gpu, unsig
     op->wide = op->write_count > 1 || op->read_count > 3;
     op->latency_cycles = min_u64(max_u64(cost.latency_cycles, 1) + op->bank_cycles, UINT16_MAX);
     op->interval_cycles = max_u64(cost.interval_cycles, 1) + op->bank_cycles;
+    op->is_plain = unit != UNIT_BRANCH && own_pipes_of(gpu, unit) == 1 && op->write_count <= 1 &&
+                   !op->bank_cycles && !op->takes_two_slots && gpu->issue_width == 1 &&
+                   op->interval_cycles <= PLAIN_INTERVAL_CYCLES;
 }

@@ -65,7 +65,9 @@ enum step_request {
 enum { STEP_SHARED_OPS = 64 };
 
 struct warp_step {
-    // The model sets these. The source reports each shared access as it makes it.
+    // The model sets these. The source reports each shared access as it makes it. Of such an access
+    // the model reads only `lanes`, their `low`, `bytes`, `kind`, and the bounds, which may be
+    // loose.
     void (*note_shared)(struct warp_step *step, const struct machine_op *op,
                         const struct memory_access *access);
     void *sm, *warp;

@@ -32,7 +32,8 @@ void device_reset(struct device *device) {
 }
 
 struct timing *device_timing(struct device *device) {
-    if (!device->timing) device->timing = timing_new(&device->gpu, device->system->pool);
+    if (!device->timing)
+        device->timing = timing_new(&device->gpu, device->system->pool, device->system->simd);
     return device->timing;
 }
 

@@ -62,12 +62,38 @@ static void note_write(struct device *device, const char *start, size_t bytes) {
         timing_note_write(device->timing, start - base, bytes);
 }
 
+struct row_copy {
+    char *to;
+    const char *from;
+    size_t bytes;
+};
+
+static void copy_share(void *context, unsigned share, unsigned share_count) {
+    const struct row_copy *copy = context;
+    size_t share_bytes = round_up(divide_up(copy->bytes, share_count), DEVICE_PAGE_BYTES);
+    size_t start = min_u64(share * share_bytes, copy->bytes);
+    memcpy(copy->to + start, copy->from + start, min_u64(share_bytes, copy->bytes - start));
+}
+
+// In functional mode, a large copy and the first touch of its pages can take as long as a kernel.
+static void copy_row(const struct transfer *transfer, char *to, const char *from) {
+    enum { LEAST_BYTES_TO_SHARE = 2 * DEVICE_PAGE_BYTES };
+    const struct device *device = transfer->written;
+    struct row_copy copy = {to, from, transfer->width_bytes};
+    bool overlaps = (uintptr_t)to - (uintptr_t)from < copy.bytes ||
+                    (uintptr_t)from - (uintptr_t)to < copy.bytes;
+    if (device && device->gpu.functional && copy.bytes >= LEAST_BYTES_TO_SHARE && !overlaps)
+        thread_pool_run(device->system->pool, copy_share, &copy);
+    else
+        memmove(to, from, copy.bytes);
+}
+
 static void move(struct memory *memory, const struct transfer *transfer) {
     for (size_t slice = 0; slice < transfer->depth; slice++)
         for (size_t row = 0; row < transfer->height; row++) {
             char *to = row_of(transfer->to, row, slice);
             if (transfer->from.start)
-                memmove(to, row_of(transfer->from, row, slice), transfer->width_bytes);
+                copy_row(transfer, to, row_of(transfer->from, row, slice));
             else
                 fill_row(memory, to, transfer);
             if (transfer->written) note_write(transfer->written, to, transfer->width_bytes);

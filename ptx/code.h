@@ -22,9 +22,9 @@ enum window { WINDOW_SHARED = 0x1000000, WINDOW_LOCAL, WINDOW_PARAM };
 // A function's address is this plus 16 times its number in the module.
 enum { FUNCTION_ADDRESS_BASE = 0x1000, FUNCTION_ADDRESS_STEP = 16 };
 
-// A place is a byte offset into the warp's registers or, with this bit, into the launch's
-// constants.
-enum { PLACE_CONSTANT = 1 };
+// A place is a byte offset, and in its lowest bits what that is into: the warp's registers, the
+// launch's constants, or the scratch words of lower/steps.c.
+enum { PLACE_OWN, PLACE_CONSTANT, PLACE_SCRATCH, PLACE_KINDS, PLACE_KIND_BITS = 3 };
 
 struct warp;
 struct op;
@@ -65,7 +65,11 @@ struct op_lists {
 #define TOUCHES_MACHINE (UINT64_C(1) << 62)
 #define TOUCHES_WORDS (TOUCHES_MACHINE - 1)
 
-static inline uint64_t touches_of(uint32_t place) { return UINT64_C(1) << place / WORD_BYTES % 62; }
+// Scratch words take bits from the top, so that they meet the others only in a large kernel.
+static inline uint64_t touches_of(uint32_t place) {
+    unsigned bit = place / WORD_BYTES % 62;
+    return UINT64_C(1) << (place & PLACE_SCRATCH ? 61 - bit : bit);
+}
 
 struct op {
     handler_function *handler;
@@ -80,6 +84,7 @@ struct op {
     bool counts_guard;   // lanes that the guard turns off did not run one of the PTX instructions
     bool steers_nothing; // its results do not affect any loop: see lower/tally.c
     uint8_t bytes;       // of a memory access, for each lane
+    bool loads_globally; // or perhaps does, from the address in its first operand
     bool one_lane_timed; // of an atomic, whose lanes a GPU combines first
     uint8_t merged_accesses; // PTX accesses that it stands for, besides one
     struct mode mode;
@@ -87,7 +92,7 @@ struct op {
     const struct machine_op *machine_ops;
     const struct edge *edges; // of a branch: its targets, then the way on
     const struct op_lists *lists;
-    uint64_t step_touches; // the words that a step from here uses, to fetch them ahead
+    uint64_t step_touches; // the warp's own words that it will soon use, to fetch them ahead
     uint32_t rank;
     const struct ptx_statement *statement;
 };
@@ -142,7 +147,8 @@ struct ptx_kernel {
     const struct constant *constants;
     uint32_t constant_count;
     const struct system_calls *system_calls;
-    uint32_t register_bytes;    // of a warp: words, then predicates
+    uint32_t register_bytes; // of a warp: words, then predicates
+    uint32_t scratch_bytes;
     uint32_t machine_registers; // words and predicates, as the timing model numbers them
     uint32_t dynamic_shared_offset_bytes;
     bool callees_have_frames, allocates, uses_reserved_shared;

@@ -3,14 +3,10 @@
 #include <stdio.h>
 
 #include "base/address_space.h"
+#include "base/simd.h"
 #include "base/thread_pool.h"
 #include "base/warp_source.h"
 #include "ptx/system_call.h"
-
-enum simd { SIMD_PLAIN, SIMD_AVX2, SIMD_AVX512, SIMD_COUNT };
-
-// Takes the path that `name` asks for, or with NULL or "" the widest that the CPU has.
-bool simd_choose(const char *name, enum simd *simd, struct error *error);
 
 // One module or several, linked, with its variables laid out. It needs `ptx_program_bytes` of
 // device memory.

@@ -3,6 +3,7 @@
 // alone and posts its replies, which are all due in later windows. Whatever crosses is put in a
 // fixed order, so the number of threads cannot change a result.
 #pragma once
+#include "base/simd.h"
 #include "timing/core/sm.h"
 #include "timing/memory/partition.h"
 #include "timing/shares.h"
@@ -34,9 +35,19 @@ struct chore {
     void *context;
 };
 
+// window.c
+struct chip;
+struct window_runner {
+    void (*run_sms)(const struct chip *chip, uint32_t share);
+    void (*run_partitions)(const struct chip *chip, uint32_t share);
+};
+extern const struct window_runner WINDOW_RUNNER_plain, WINDOW_RUNNER_avx2, WINDOW_RUNNER_avx512;
+void window_collect_replies(const struct chip *chip, uint32_t number);
+
 struct chip {
     const struct gpu_config *gpu;
     struct thread_pool *pool;
+    const struct window_runner *runner;
     const struct ledger *ledger; // the SMs' accounts, then the partitions'
     struct store *store;
     struct sm **sms; // each is made when it gets its first block
@@ -53,7 +64,7 @@ struct chip {
 
 // False when out of memory. Later, the store says so.
 bool chip_init(struct chip *chip, const struct gpu_config *gpu, struct thread_pool *pool,
-               const struct ledger *ledger, struct store *store);
+               enum simd simd, const struct ledger *ledger, struct store *store);
 
 // The two turns of a window, which runs from `next_cycle` to `end`.
 void chip_run_sms(struct chip *chip, uint64_t end);

@@ -4,7 +4,6 @@
 #include "base/util.h"
 
 #define NEVER UINT64_MAX
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { TICKS_PER_CYCLE = 1 << 16 };
 

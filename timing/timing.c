@@ -16,19 +16,19 @@ struct timing {
     struct store store;
 };
 
-static bool build(struct timing *timing, struct thread_pool *pool) {
+static bool build(struct timing *timing, struct thread_pool *pool, enum simd simd) {
     const struct gpu_config *gpu = timing->gpu;
     if (!store_init(&timing->store)) return false;
     timing->dispatcher = (struct dispatcher){
         gpu, &timing->chip, STORE_NEW(&timing->store, struct sm_room, gpu->sm_count), NULL};
-    return chip_init(&timing->chip, gpu, pool, &timing->ledger, &timing->store);
+    return chip_init(&timing->chip, gpu, pool, simd, &timing->ledger, &timing->store);
 }
 
-struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool) {
+struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool, enum simd simd) {
     struct timing *timing = calloc(1, sizeof *timing);
     if (!timing) return NULL;
     timing->gpu = gpu;
-    if (build(timing, pool)) return timing;
+    if (build(timing, pool, simd)) return timing;
     timing_free(timing);
     return NULL;
 }

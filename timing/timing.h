@@ -1,12 +1,13 @@
 // The cycle-level model of a GPU. It knows only machine ops, which it pulls from warp sources.
 #pragma once
+#include "base/simd.h"
 #include "base/thread_pool.h"
 #include "base/warp_source.h"
 
 struct timing;
 
 // `gpu` and `pool` must outlive it. NULL when out of memory.
-struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool);
+struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool, enum simd simd);
 void timing_free(struct timing *timing);
 
 // A copy has written these bytes, which are given by their offset in the address space.

@@ -92,14 +92,18 @@ static __attribute__((target("cx16"))) void update128(struct warp *warp, const s
 }
 
 // Counters are the usual atomic, and need none of the general case's decoding.
-static void add_words(struct warp *warp, const struct op *op, const struct memory_access *access,
-                      const uint32_t *addends, char *memory) {
-    uint32_t *results = op->out[0] ? word_at(warp, op->out[0]) : NULL, added = 0;
+ALWAYS_INLINE void add_words(struct warp *warp, const struct op *op,
+                             const struct memory_access *access, const uint32_t *addends,
+                             char *memory, bool races) {
+    uint32_t *results = word_at(warp, op->out[0]), added = 0;
+    bool has_results = op->out[0];
     EACH_BIT (lane, access->lanes) {
-        uint32_t *target = (uint32_t *)(memory + access_address(access, lane)), old = *target;
-        *target = old + addends[lane];
-        added |= addends[lane];
-        if (results) results[lane] = old;
+        uint32_t *target = (uint32_t *)(memory + access_address(access, lane)),
+                 addend = addends[lane];
+        uint32_t old = races ? __atomic_fetch_add(target, addend, __ATOMIC_SEQ_CST) : *target;
+        if (!races) *target = old + addend;
+        added |= addend;
+        if (has_results) results[lane] = old;
     }
     warp->sm->changed |= added != 0;
 }
@@ -110,9 +114,11 @@ void access_atomic(struct warp *warp, const struct op *op, const struct memory_a
     uint32_t *low = word_at(warp, op->out[0]), *high = word_at(warp, op->out[1]);
     const struct mode mode = op->mode;
     bool is_global = memory == sm->grid->memory.base;
-    if (op->bytes == 4 && mode.variant == VARIANT_add && !type_is_float(mode.type) &&
-        !may_race(&mode, is_global, sm)) {
-        add_words(warp, op, access, data[0], memory);
+    if (op->bytes == 4 && mode.variant == VARIANT_add && !type_is_float(mode.type)) {
+        if (may_race(&mode, is_global, sm))
+            add_words(warp, op, access, data[0], memory, true);
+        else
+            add_words(warp, op, access, data[0], memory, false);
         return;
     }
     EACH_BIT (lane, access->lanes) {

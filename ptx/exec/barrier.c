@@ -26,14 +26,29 @@ static void let_through(struct warp *warp, const struct barrier *barrier) {
     }
 }
 
+// Its lanes are nearly always together, and then run on as they were.
+static void wake(struct warp *warp, const struct barrier *barrier) {
+    const struct lane_group *group = warp->groups;
+    if (UNLIKELY(warp->group_count != 1)) {
+        let_through(warp, barrier);
+        warp_pick(warp);
+        return;
+    }
+    write_reduction(warp, group, barrier);
+    warp->released_epoch = warp->sm->grid->epoch;
+    warp->group_count = 0;
+    warp_switch_to(warp, group, UINT64_MAX);
+    warp->op++;
+}
+
 // Returns whether `warp` itself was waiting and is now let through.
 static bool release_if_complete(struct warp *warp, struct barrier *barrier) {
     struct block *block = warp->block;
     uint32_t expected = barrier->threads ? barrier->threads / WARP_LANES : block->live_warps;
     if (barrier->arrived_warps < expected) return false;
     uint32_t waiting = barrier->waiting_warps, others = waiting & ~(1U << warp->number);
-    EACH_BIT (number, waiting) let_through(&block->warps[number], barrier);
-    EACH_BIT (number, others) warp_pick(&block->warps[number]);
+    if (waiting != others) let_through(warp, barrier);
+    EACH_BIT (number, others) wake(&block->warps[number], barrier);
     warp->sm->released_warps |= others;
     *barrier = (struct barrier){0};
     return waiting != others;

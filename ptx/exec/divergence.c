@@ -4,18 +4,19 @@
 
 static bool can_run(enum group_state state) { return state <= GROUP_YIELDED; }
 
-void warp_park(struct warp *warp, struct lane_group group) {
-    if (!group.lanes) return;
+struct lane_group *warp_find_room(struct warp *warp, const struct op *op,
+                                  const struct call_frame *frame, uint32_t rank, uint32_t lanes,
+                                  enum group_state state) {
     for (struct lane_group *other = warp->groups; other < warp->groups + warp->group_count; other++)
-        if (other->op == group.op && other->rank == group.rank && other->frame == group.frame &&
-            can_run(other->state) && can_run(group.state)) {
-            other->lanes |= group.lanes;
-            other->state = group.state;
-            return;
+        if (other->op == op && other->rank == rank && other->frame == frame &&
+            can_run(other->state) && can_run(state)) {
+            other->lanes |= lanes;
+            other->state = state;
+            return NULL;
         }
     if (warp->group_count == FEW_GROUPS && warp->groups == warp->few_groups)
         warp->groups = memcpy(warp->overflow->groups, warp->few_groups, sizeof warp->few_groups);
-    warp->groups[warp->group_count++] = group;
+    return &warp->groups[warp->group_count++];
 }
 
 void warp_park_others(struct warp *warp, const struct op *op, uint32_t lanes) {
@@ -44,12 +45,9 @@ static bool run_first_ready(struct warp *warp) {
         }
     }
     if (!first) return false;
-    warp->op = first->op;
-    warp->frame = first->frame;
-    warp->active = first->lanes;
-    warp->waiting_order = second ? group_order(second->frame, second->rank) : UINT64_MAX;
-    warp->state = STEP_CONTINUES;
-    *first = warp->groups[--warp->group_count];
+    warp_switch_to(warp, first, second ? group_order(second->frame, second->rank) : UINT64_MAX);
+    const struct lane_group *last = &warp->groups[--warp->group_count];
+    if (first != last) *first = *last;
     return true;
 }
 

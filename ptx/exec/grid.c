@@ -57,6 +57,11 @@ static uint32_t total_shared_bytes(const struct ptx_launch *launch) {
     return round_up(block_shared_bytes(launch), coarse ? 256 : 128); // PTX ISA 10.30
 }
 
+// The data begins with each SM's scratch words.
+static size_t scratch_offset_bytes(const struct ptx_grid *grid, size_t sm) {
+    return sm * grid->launch.kernel->scratch_bytes;
+}
+
 // What a kernel can read, even before writing it, is kept apart from the simulator's own state.
 static bool reserve_workspace(struct ptx_grid *grid) {
     const struct ptx_launch *launch = &grid->launch;
@@ -66,11 +71,15 @@ static bool reserve_workspace(struct ptx_grid *grid) {
     // A whole word of lanes may be read from the last shared address, or from the last predicate.
     grid->shared_area_bytes = round_up(grid->sms[0].shared_bytes + WORD_BYTES, HOST_LINE_BYTES);
     grid->block_data_bytes = grid->shared_area_bytes + warps * launch->kernel->register_bytes;
+    grid->warp_overflow_bytes = sizeof(struct warp_overflow) + launch->kernel->scratch_bytes;
     bool dense = launch->seat == 0; // the others mostly hold small grids
     return reserve(&launch->workspace->states, slots * grid->block_state_bytes, dense) &&
-           reserve(&launch->workspace->overflows, slots * warps * sizeof(struct warp_overflow),
+           reserve(&launch->workspace->overflows, slots * warps * grid->warp_overflow_bytes,
                    false) &&
-           reserve(&launch->workspace->data, slots * grid->block_data_bytes + WORD_BYTES, dense) &&
+           reserve(&launch->workspace->data,
+                   scratch_offset_bytes(grid, launch->gpu->sm_count) +
+                       slots * grid->block_data_bytes + WORD_BYTES,
+                   dense) &&
            reserve(&launch->workspace->local, slots * warps * warp_local_bytes(grid), false);
 }
 
@@ -180,6 +189,15 @@ struct block *grid_block(const struct ptx_grid *grid, unsigned sm, unsigned slot
     return grid->blocks[slot_number(grid, sm, slot)];
 }
 
+// In pieces, since GCC clears anything longer with an instruction that is slow to start.
+static void clear_warp(struct warp *warp) {
+    memset(warp, 0, HOST_LINE_BYTES);
+    memset(&warp->waiting_order, 0, offsetof(struct warp, few_groups) - HOST_LINE_BYTES);
+    memset(&warp->overflow, 0,
+           offsetof(struct warp, idle_epoch) + sizeof warp->idle_epoch -
+               offsetof(struct warp, overflow));
+}
+
 struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot, uint64_t number) {
     const struct ptx_launch *launch = &grid->launch;
     struct sm_state *state = &grid->sms[sm];
@@ -190,18 +208,23 @@ struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot
     struct block *block = grid->blocks[slot_number(grid, sm, slot)] =
         (struct block *)(launch->workspace->states.start + place * grid->block_state_bytes);
     uint32_t warps = grid->source.warps_per_block;
-    char *shared = launch->workspace->data.start + place * grid->block_data_bytes;
+    char *shared = launch->workspace->data.start +
+                   scratch_offset_bytes(grid, launch->gpu->sm_count) +
+                   place * grid->block_data_bytes;
     *block = (struct block){index_within(launch->grid, number), .live_warps = warps, .slot = slot};
+    char *scratch = launch->workspace->data.start + scratch_offset_bytes(grid, sm);
     for (uint32_t i = 0; i < warps; i++) {
         struct warp *warp = &block->warps[i];
         size_t warp_number = place * warps + i;
         size_t local_offset = warp_number * warp_local_bytes(grid);
-        memset(warp, 0, offsetof(struct warp, few_groups));
+        clear_warp(warp);
         warp->groups = warp->few_groups;
-        warp->overflow = (struct warp_overflow *)launch->workspace->overflows.start + warp_number;
-        warp->bases[0] =
+        warp->overflow = (struct warp_overflow *)(launch->workspace->overflows.start +
+                                                  warp_number * grid->warp_overflow_bytes);
+        warp->bases[PLACE_OWN] =
             shared + grid->shared_area_bytes + (size_t)i * launch->kernel->register_bytes;
         warp->bases[PLACE_CONSTANT] = (char *)grid->constants - PLACE_CONSTANT;
+        warp->bases[PLACE_SCRATCH] = scratch - PLACE_SCRATCH;
         warp->op = launch->kernel->entry;
         warp->sm = state;
         warp->waiting_order = UINT64_MAX;
@@ -219,6 +242,12 @@ struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot
     state->changed = true;
     state->counts.blocks++;
     return block;
+}
+
+void grid_give_own_scratch(struct warp *warp) {
+    char *own = warp->overflow->scratch, *used = warp->bases[PLACE_SCRATCH] + PLACE_SCRATCH;
+    if (used != own) memcpy(own, used, warp->sm->grid->launch.kernel->scratch_bytes);
+    warp->bases[PLACE_SCRATCH] = own - PLACE_SCRATCH;
 }
 
 uint64_t grid_thread_insts(struct warp_source *source) {

@@ -43,6 +43,7 @@ bool pending_add(struct warp *warp, const struct op *op, const struct memory_acc
         if (op->out[i]) warp->awaited |= touches_of(op->out[i]);
     // The operands that do not fit the entry stay in their registers.
     if (op->lists) warp->awaited |= op->touches & TOUCHES_WORDS;
+    if (warp->awaited) grid_give_own_scratch(warp);
     sm->pending_lowest = min_u64(sm->pending_lowest, access->lowest);
     sm->pending_end = max_u64(sm->pending_end, access->highest + access->bytes);
     __builtin_prefetch(sm->grid->memory.base + access->lowest, 1);

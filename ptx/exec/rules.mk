@@ -1,9 +1,4 @@
-# Handlers are built once for each vector path. simd.c checks that the CPU has these features.
-SIMD_FLAGS_plain :=
-SIMD_FLAGS_avx2 := -mavx2 -mfma -mbmi -mbmi2
-SIMD_FLAGS_avx512 := $(SIMD_FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl \
-	-mprefer-vector-width=512
-
+# Handlers are built once for each vector path.
 define simd_path
 CORE_OBJECTS += $(patsubst %.c,$(BUILD)/objects/%_$(1).o,$(wildcard ptx/exec/handlers/*.c))
 $(BUILD)/objects/ptx/exec/handlers/%_$(1).o: ptx/exec/handlers/%.c

@@ -20,13 +20,28 @@ static const struct machine_op *next_op(void *handle) {
 static void preload(void *handle) {
     const struct warp *warp = handle;
     EACH_BIT (word, warp->op->step_touches) {
-        preload_line(warp->bases[0] + word * WORD_BYTES);
-        preload_line(warp->bases[0] + word * WORD_BYTES + HOST_LINE_BYTES);
+        preload_line(warp->bases[PLACE_OWN] + word * WORD_BYTES);
+        preload_line(warp->bases[PLACE_OWN] + word * WORD_BYTES + HOST_LINE_BYTES);
     }
-    preload_line(warp->bases[0] + warp->sm->grid->launch.kernel->register_bytes - 1); // predicates
+    preload_line(warp->bases[PLACE_OWN] + warp->sm->grid->launch.kernel->register_bytes -
+                 1); // predicates
     preload_line(&warp->frame);
-    preload_line(&warp->groups);
-    preload_line(&warp->few_groups[1]);
+    preload_line(warp->few_groups);
+}
+
+// The address is known a step early, which hides the host's wait for the data.
+static void preload_data(const struct warp *warp, const struct op *op) {
+    const uint32_t *low = word_at(warp, op->in[0]);
+    uint32_t first = lowest_bit(warp->active), last = highest_bit(warp->active);
+    const char *base =
+        (const char *)((uint64_t)word_at(warp, op->in[1])[first] << 32) + op->immediate;
+    if (low[last] - low[first] < WORD_BYTES) {
+        preload_line(base + low[first]);
+        preload_line(base + low[first] + HOST_LINE_BYTES);
+        preload_line(base + low[last]);
+    } else {
+        EACH_BIT (lane, warp->active) preload_line(base + low[lane]);
+    }
 }
 
 static void step(void *handle, uint64_t cycle, struct warp_step *result) {
@@ -43,8 +58,9 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     result->op_count = must_wait || !warp->op->machine_op_count ? 0 : warp_run(warp, TOUCHES_WORLD);
     result->end = warp->state;
     result->released_warps = sm->released_warps;
-    if (warp->state == STEP_CONTINUES || warp->state == STEP_AWAITS_COMMIT)
-        result->next = next_op(warp);
+    if (warp->state != STEP_CONTINUES && warp->state != STEP_AWAITS_COMMIT) return;
+    result->next = next_op(warp);
+    if (warp->op->loads_globally) preload_data(warp, warp->op);
 }
 
 void source_init(struct ptx_grid *grid) {

@@ -37,7 +37,8 @@ static uint64_t hash_registers(const struct warp *warp) {
     uint64_t chains[4] = {0}, unwatched = warp->frame->depth ? 1 : kernel->tally_words | 1;
     for (uint32_t at = 0; at < kernel->register_bytes; at += WORD_BYTES, unwatched >>= 1)
         if (!(unwatched & 1))
-            mix(chains, warp->bases[0] + at, min_u64(WORD_BYTES, kernel->register_bytes - at));
+            mix(chains, warp->bases[PLACE_OWN] + at,
+                min_u64(WORD_BYTES, kernel->register_bytes - at));
     for (const struct call_frame *frame = warp->frame; frame->depth; frame = frame->parent) {
         const struct op_lists *lists = frame->call->lists;
         chains[0] += frame->call->machine_ops->index;

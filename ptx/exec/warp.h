@@ -48,42 +48,46 @@ struct warp_overflow {
     struct copy_notice {
         uint32_t offsets[WARP_LANES], lanes;
     } notices[COPY_NOTICES];
+    _Alignas(HOST_LINE_BYTES) char scratch[];
 };
 
+// In order of how often they are used, a line of the host's cache at a time.
 struct warp {
-    // A place's lowest bit picks one of these. The second is one byte low, to cancel that bit.
-    _Alignas(HOST_LINE_BYTES) char *bases[2];
+    // By the kind of a place. Each is low by that number, to cancel it.
+    _Alignas(HOST_LINE_BYTES) char *bases[PLACE_KINDS];
     const struct op *op;
     struct sm_state *sm;
-    uint64_t awaited;       // as in op.touches: words that the next commit will write
-    uint64_t waiting_order; // of the first ready group, or UINT64_MAX
+    uint64_t awaited; // as in op.touches: words that the next commit will write
     char *shared;
     uint32_t active;
     uint8_t state; // enum step_end
     bool polled;   // has looked at something that other threads change, in this lap of a loop
     uint16_t laps;
 
+    uint64_t waiting_order; // of the first ready group, or UINT64_MAX
     struct call_frame *frame;
     struct block *block;
-    uint32_t live, number; // the number is within the block
+    struct lane_group *groups; // `few_groups`, until there are more
+    uint32_t live, number;     // the number is within the block
     uint32_t group_count;
+    uint32_t barrier_threads, votes, true_votes;
     bool pauses, spins; // asks functional mode to run something else
     bool waits;         // has shown, in this lap of a loop, that it is waiting
     bool tries_lock;    // likewise, by swapping
     bool has_stack_pointers;
+
+    uint64_t released_epoch; // see spin.c
+    struct lane_group few_groups[FEW_GROUPS];
+
+    struct warp_overflow *overflow;
     char *local; // lane after lane
     uint64_t local_timing_base;
     uint64_t skipped_cycles; // by its looks at the clock, in functional mode
-    uint32_t barrier_threads, votes, true_votes;
     uint32_t notices_made, notices_served, notices_landed; // see copy_arrival.c
     // See spin.c.
     uint32_t polled_laps, idle_laps, like_laps;
     uint32_t poll_hash, last_poll_hash; // of who polled where, in this lap and the one before
-    uint64_t register_hash, idle_epoch, released_epoch;
-
-    struct warp_overflow *overflow;
-    struct lane_group *groups; // `few_groups`, until there are more
-    struct lane_group few_groups[FEW_GROUPS];
+    uint64_t register_hash, idle_epoch;
 };
 
 struct barrier {
@@ -165,12 +169,12 @@ struct ptx_grid {
     char *parameters;
     uint32_t threads_per_block;
     uint32_t frames_end_bytes, local_bytes; // of a thread: see stack.c
-    size_t block_state_bytes, block_data_bytes, shared_area_bytes;
+    size_t block_state_bytes, block_data_bytes, shared_area_bytes, warp_overflow_bytes;
     struct call_frame *root_frame;
 };
 
 static inline uint32_t *word_at(const struct warp *warp, uint32_t place) {
-    return (uint32_t *)(warp->bases[place & PLACE_CONSTANT] + place);
+    return (uint32_t *)(warp->bases[place & PLACE_KIND_BITS] + place);
 }
 
 static inline uint32_t read_predicate_operand(const struct warp *warp, const struct op *op,
@@ -216,6 +220,8 @@ static inline uint32_t warp_run(struct warp *warp, uint64_t stop) {
 // grid.c
 struct block *grid_block(const struct ptx_grid *grid, unsigned sm, unsigned slot);
 struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot, uint64_t number);
+// For a warp that may now stop anywhere, and so cannot share its scratch words.
+void grid_give_own_scratch(struct warp *warp);
 uint64_t grid_thread_insts(struct warp_source *source);
 // Hands over the earliest fault, and returns false, if there is one.
 bool grid_check_faults(struct ptx_grid *grid, struct error *error);
@@ -244,13 +250,34 @@ void functional_sleep(struct warp *warp, uint64_t cycles);
 void source_init(struct ptx_grid *grid);
 
 // divergence.c. Those that return bool give false, for a handler to return.
-void warp_park(struct warp *warp, struct lane_group group);
+// Where `lanes` join a group that can run, or else room for a new one. NULL if they have joined.
+struct lane_group *warp_find_room(struct warp *warp, const struct op *op,
+                                  const struct call_frame *frame, uint32_t rank, uint32_t lanes,
+                                  enum group_state state);
+
+ALWAYS_INLINE void warp_park(struct warp *warp, struct lane_group group) {
+    if (!group.lanes) return;
+    struct lane_group *room =
+        warp->group_count
+            ? warp_find_room(warp, group.op, group.frame, group.rank, group.lanes, group.state)
+            : &warp->groups[warp->group_count++];
+    if (room) *room = group;
+}
 // Parks the running lanes that are not in `lanes` at the op after this one.
 void warp_park_others(struct warp *warp, const struct op *op, uint32_t lanes);
 // With no lanes running, picks those to run next; or the warp blocks or ends.
 bool warp_pick(struct warp *warp);
 bool warp_exchange(struct warp *warp, const struct op *op, const struct exchange *exchange,
                    exchange_function *finish);
+
+static inline void warp_switch_to(struct warp *warp, const struct lane_group *group,
+                                  uint64_t waiting_order) {
+    warp->op = group->op;
+    warp->frame = group->frame;
+    warp->active = group->lanes;
+    warp->waiting_order = waiting_order;
+    warp->state = STEP_CONTINUES;
+}
 
 static inline uint64_t group_order(const struct call_frame *frame, uint32_t rank) {
     return (uint64_t)(MAX_CALL_DEPTH - frame->depth) << 32 | rank;

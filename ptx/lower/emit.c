@@ -33,6 +33,7 @@ static uint32_t machine_register(const struct emitter *e, value_id id) {
 }
 
 static uint32_t slot_place(const struct emitter *e, const struct value *value) {
+    if (value->is_scratch) return value->slot * WORD_BYTES | PLACE_SCRATCH;
     return value->is_predicate ? e->first_predicate_word * WORD_BYTES + 4 * value->slot
                                : (FIRST_WORD + value->slot) * WORD_BYTES;
 }
@@ -154,7 +155,7 @@ static void emit_machine_ops(struct emitter *e, const struct node *node) {
 
 static uint64_t touches(const struct emitter *e, const struct node *node) {
     if (node->effect == EFFECT_FRAME) return TOUCHES_WORLD | TOUCHES_WORDS;
-    uint64_t filter = node->effect == EFFECT_WORLD ? TOUCHES_WORLD : 0;
+    uint64_t filter = node->starts_step ? TOUCHES_WORLD : 0;
     for (uint32_t i = 0; i < node->in_count + node->out_count; i++) {
         value_id id = i < node->in_count ? node->ins[i] : node->outs[i - node->in_count];
         if (is_register(id) && !e->function->values[id].is_predicate)
@@ -174,20 +175,21 @@ static const struct edge *edges_of(const struct emitter *e, const struct basic_b
     return edges;
 }
 
-static bool starts_step(const struct op *op) { return op->touches & TOUCHES_WORLD; }
-
-static void mark_steps(struct op *first, struct op *end) {
-    const struct machine_op *step_start = first->machine_ops;
-    for (struct op *op = first; op < end; op++) {
-        if (op->machine_op_count && op->machine_ops->op_class == OP_SHARED_ACCESS &&
-            op->machine_ops - step_start >= STEP_SHARED_OPS)
-            op->touches |= TOUCHES_WORLD;
-        if (starts_step(op)) step_start = op->machine_ops;
+static uint64_t own_words_of(const struct op *op) {
+    uint64_t words = 0;
+    for (unsigned i = 0; i < OP_INS + OP_OUTS; i++) {
+        uint32_t place = i < OP_INS ? op->in[i] : op->out[i - OP_INS];
+        if (place && (place & PLACE_KIND_BITS) == PLACE_OWN) words |= touches_of(place);
     }
+    return words;
+}
+
+static void find_words_ahead(struct op *first, struct op *end) {
+    enum { MOST_WORDS_AHEAD = 16 };
     uint64_t later = 0;
     for (struct op *op = end; op-- > first;) {
-        op->step_touches = op->touches == UINT64_MAX ? 0 : (op->touches | later) & TOUCHES_WORDS;
-        later = starts_step(op) ? 0 : op->step_touches;
+        later = op->step_touches = own_words_of(op) | later;
+        if (op->touches & TOUCHES_WORLD && count_bits(later) > MOST_WORDS_AHEAD) later = 0;
     }
 }
 
@@ -224,6 +226,8 @@ static void emit_op(struct emitter *e, const struct node *node, struct op *op) {
     op->guarded = node->guard != 0;
     op->guard = place_of(e, node->guard, ABSENT_PLACE);
     op->touches = touches(e, node);
+    op->loads_globally = op->handler == HANDLER(e->l, load) &&
+                         (!op->mode.space || op->mode.space == PTX_SPACE_GLOBAL);
     op->rank = node->block->rank;
     op->machine_ops = e->machine_ops + e->l->kernel->needs.machine_ops;
     if (node->needs_lists) op->lists = lists_of(e, node);
@@ -245,7 +249,7 @@ static void emit_block(struct emitter *e, const struct basic_block *block) {
         end[-1].machine_op_count += node->repeats;
         end[-1].touches |= TOUCHES_MACHINE;
     }
-    mark_steps(block->first_op, end);
+    find_words_ahead(block->first_op, end);
 }
 
 // Code keeps the order of the text, which is what the instruction cache sees. The ops at the end
@@ -272,6 +276,8 @@ static void measure_kernel(struct emitter *e) {
             min_u64(round_up(function->local_bytes, l->frame_alignment), MAX_LOCAL_BYTES);
         kernel->callees_have_frames |= function != l->functions && function->local_bytes;
         words = max_u64(words, function->word_slots);
+        kernel->scratch_bytes =
+            max_u64(kernel->scratch_bytes, (uint64_t)function->scratch_slots * WORD_BYTES);
         predicates = max_u64(predicates, function->predicate_slots);
         machine_words = max_u64(machine_words, function->machine_words);
         machine_others = max_u64(machine_others, function->machine_others);

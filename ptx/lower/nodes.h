@@ -28,12 +28,13 @@ struct value {
     bool is_predicate;
     bool temporary; // set once, before it is read, so even a guarded write ends its old life
     bool live_on_entry;
+    bool is_scratch;                        // see steps.c
     bool varies;                            // among the lanes of a warp, perhaps; see uniformity.c
     bool guards;                            // a machine op or a branch
     uint8_t home;                           // enum home
     uint32_t first_position, last_position; // around all of its life; see liveness.c
-    uint32_t slot;                          // among the function's words, or its predicates
-    uint32_t machine_register;              // likewise among those of its kind
+    uint32_t slot;             // among the function's words, scratch words or predicates
+    uint32_t machine_register; // likewise among those of its kind
 };
 
 // What ptxas makes of an op: one opcode, or a sequence.
@@ -76,7 +77,7 @@ struct node {
     uint32_t repeats;       // of its machine op
     uint32_t tile_products; // of each, with OP_TENSOR
     struct machine_side machine;
-    bool is_copy, is_call, needs_lists;
+    bool is_copy, is_call, needs_lists, starts_step;
     bool crosses_lanes; // its result depends on other lanes, or on which of them run
     bool may_contract;  // into a fused multiply-add, having named no rounding
     bool is_read_only;  // of a load: no store of the kernel may change what it reads
@@ -122,7 +123,7 @@ struct function {
     uint32_t parameter_words;
     value_id *results;
     uint32_t result_words;
-    uint32_t word_slots, predicate_slots, local_bytes;
+    uint32_t word_slots, scratch_slots, predicate_slots, local_bytes;
     uint32_t machine_words, machine_others; // a thread's registers, and the uniform and predicate
     uint32_t most_live_registers;
     struct function *next;

@@ -47,6 +47,7 @@ void run_passes(struct lowering *l) {
     find_lifetimes(l, SIDE_MACHINE);
     assign_registers(l);
     find_lifetimes(l, SIDE_EMULATED);
+    find_steps(l);
     assign_slots(l);
     if (l->function == l->functions) find_tallies(l);
     if (l->options.listing) list_function(l, l->options.listing);

@@ -84,6 +84,8 @@ static inline void slot_give_back(struct slot_pool *pool, uint32_t slot) {
 }
 void check_slot_counts(struct lowering *l, uint32_t words, uint32_t others);
 void assign_slots(struct lowering *l);
+// steps.c
+void find_steps(struct lowering *l);
 
 // passes.c
 void run_passes(struct lowering *l);

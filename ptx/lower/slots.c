@@ -34,12 +34,22 @@ void check_slot_counts(struct lowering *l, uint32_t words, uint32_t others) {
                    "a function may have at most %d registers live at once", MAX_SLOTS);
 }
 
+enum pool { OF_WORDS, OF_SCRATCH, OF_PREDICATES, POOL_COUNT };
+
+static enum pool pool_of(const struct value *value) {
+    return value->is_predicate ? OF_PREDICATES : value->is_scratch ? OF_SCRATCH : OF_WORDS;
+}
+
+static bool share_slot(const struct value *a, const struct value *b) {
+    return a->slot == b->slot && pool_of(a) == pool_of(b);
+}
+
 // A freed slot is the next taken, so a copy whose source dies there has nothing left to do.
 static void remove_idle_copies(const struct function *function) {
     EACH_BLOCK (block, function)
         EACH_NODE (node, block)
             if (node->is_copy && !node->guard && node->outs[0] && is_register(node->ins[0]) &&
-                function->values[node->ins[0]].slot == function->values[node->outs[0]].slot)
+                share_slot(&function->values[node->ins[0]], &function->values[node->outs[0]]))
                 drop_emulated_side(node);
 }
 
@@ -47,17 +57,20 @@ void assign_slots(struct lowering *l) {
     struct function *function = l->function;
     size_t count;
     const struct life_event *events = list_life_events(l, &count);
-    struct slot_pool pools[] = {slot_pool_new(l, count), slot_pool_new(l, count)};
+    struct slot_pool pools[POOL_COUNT];
+    for (unsigned i = 0; i < POOL_COUNT; i++) pools[i] = slot_pool_new(l, count);
     for (const struct life_event *event = events; event < events + count; event++) {
         struct value *value = &function->values[event->value];
         if (event->ends)
-            slot_give_back(&pools[value->is_predicate], value->slot);
+            slot_give_back(&pools[pool_of(value)], value->slot);
         else
-            value->slot = slot_take(&pools[value->is_predicate]);
+            value->slot = slot_take(&pools[pool_of(value)]);
     }
-    function->word_slots = pools[0].slot_count;
-    function->predicate_slots = pools[1].slot_count;
-    check_slot_counts(l, function->word_slots, function->predicate_slots);
+    function->word_slots = pools[OF_WORDS].slot_count;
+    function->scratch_slots = pools[OF_SCRATCH].slot_count;
+    function->predicate_slots = pools[OF_PREDICATES].slot_count;
+    check_slot_counts(l, max_u64(function->word_slots, function->scratch_slots),
+                      function->predicate_slots);
     if (!lower_module(l)->debug) remove_idle_copies(function);
     end_pass(l);
 }

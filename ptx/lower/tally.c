@@ -90,7 +90,7 @@ static bool mark_steering(const struct lowering *l, const struct loops *loops, b
 }
 
 static uint64_t slot_bit(const struct value *value) {
-    return !value->is_predicate && value->slot + FIRST_WORD < 64
+    return !value->is_predicate && !value->is_scratch && value->slot + FIRST_WORD < 64
                ? UINT64_C(1) << (value->slot + FIRST_WORD)
                : 0;
 }

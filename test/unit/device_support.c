@@ -1,5 +1,7 @@
 #include "test/unit/device_support.h"
 
+#include <stdlib.h>
+
 static void keep_counters(void *counters, const struct launch_record *record) {
     *(struct counters *)counters = record->counters;
 }
@@ -22,4 +24,12 @@ bool run_launch(struct system *system, const struct launch_request *request, str
         if (system_is_stuck(system)) system_declare_deadlock(system);
     }
     return !system_take_fault(system, error);
+}
+
+enum simd choose_path(enum simd simd) {
+    static const char *const NAMES[SIMD_COUNT] = {"plain", "avx2", "avx512"};
+    enum simd widest;
+    ck_assert(simd_choose(NULL, &widest, &(struct error){0}));
+    setenv("WARPSIM_SIMD", NAMES[min_u64(simd, widest)], true);
+    return min_u64(simd, widest);
 }

@@ -75,13 +75,6 @@ static char *kernel_around(const char *ptx, bool shared, size_t *bytes) {
     return text;
 }
 
-static void choose_path(enum simd simd) {
-    static const char *const NAMES[SIMD_COUNT] = {"plain", "avx2", "avx512"};
-    enum simd widest;
-    ck_assert(simd_choose(NULL, &widest, &(struct error){0}));
-    setenv("WARPSIM_SIMD", NAMES[min_u64(simd, widest)], true);
-}
-
 bool try_on_warps(struct warp_setting setting, const char *ptx, struct warp_data *warps,
                   unsigned count, struct warp_result *result) {
     *result = (struct warp_result){0};

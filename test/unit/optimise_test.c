@@ -91,6 +91,18 @@ START_TEST(shuffles_that_lanes_reach_apart_pair_up_in_the_order_of_the_text) {
 }
 END_TEST
 
+// Each warp stops in mid-step for its atomic's result, with its own number in a scratch word.
+START_TEST(a_warp_that_waits_for_an_atomic_keeps_its_temporaries) {
+    assert_results(&(struct kernel_case){
+        "atomic",
+        "ld.param.u64 %rd0, [out]; mad.wide.u32 %rd1, %r0, 4, %rd0;"
+        ".shared .u32 own[256]; mov.u32 %r3, own; mad.lo.u32 %r3, %r0, 4, %r3; st.shared.u32 "
+        "[%r3], %r0;"
+        "atom.global.add.u32 %r1, [%rd1+8192], 1; ld.shared.u32 %r2, [%r3]; add.u32 %r0, %r1, %r2;",
+        0, 255, .threads = 256});
+}
+END_TEST
+
 // For a longer search, set WARPSIM_TEST_BATCHES.
 void add_tests(TCase *tests) {
     const char *batches = getenv("WARPSIM_TEST_BATCHES");
@@ -98,4 +110,5 @@ void add_tests(TCase *tests) {
                         batches ? (int)strtol(batches, NULL, 10) : BATCHES);
     tcase_add_loop_test(tests, shuffles_that_lanes_reach_apart_pair_up_in_the_order_of_the_text, 0,
                         3);
+    tcase_add_test(tests, a_warp_that_waits_for_an_atomic_keeps_its_temporaries);
 }

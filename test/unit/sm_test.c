@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "test/unit/timing_support.h"
-#include "timing/timing.h"
 
 enum { MOST_OPS = 12, MOST_WARPS = 4, REGISTERS = 16 };
 
@@ -453,13 +452,6 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
         result->released_warps = low_bits(script->warps) & ~(1U << (warp - warps));
 }
 
-static void preload_nothing(void *warp) { (void)warp; }
-
-static bool commit_nothing(struct warp_source *source, struct error *error) {
-    (void)source, (void)error;
-    return true;
-}
-
 static void assemble(const struct gpu_config *gpu) {
     for (unsigned i = 0; i < MOST_OPS; i++) {
         const struct scripted_op *from = &script->ops[i];
@@ -487,27 +479,13 @@ START_TEST(ops_issue_at_the_cycles_worked_out_on_paper) {
                                  .code_ops = op_count,
                                  .start_block = start_block,
                                  .next_op = next_op,
-                                 .preload = preload_nothing,
-                                 .step = step,
-                                 .commit = commit_nothing};
-    struct launch_record record = {.occupancy = occupancy_of(gpu, script->warps * WARP_LANES, 0, 0),
-                                   .l1_bytes = gpu->l1.size_bytes};
-    struct thread_pool *pool = thread_pool_new(1);
-    struct timing *timing = timing_new(gpu, pool);
-    struct error error = {0};
-    struct timing_launch launch = {&source, &record, .block_count = script->blocks};
-    ck_assert(timing_start(timing, &launch, 0));
-    while (timing_next_cycle(timing) != UINT64_MAX)
-        ck_assert(timing_run_window(timing, UINT64_MAX, &error));
-    ck_assert(launch.ended);
-    timing_free(timing);
-    thread_pool_free(pool);
+                                 .step = step};
+    const struct counters totals = time_source(gpu, SIMD_PLAIN, &source), *counters = &totals;
 
     char *end = text;
     for (unsigned i = 0; i < script->warps * script->blocks; i++)
         end = stpcpy(stpcpy(end, i ? "|" : ""), warps[i].issue_cycles);
     ck_assert_msg(strcmp(text, script->issue_cycles) == 0, "%s: %s", script->name, text);
-    const struct counters *counters = &record.counters;
     ck_assert_msg(counters->stall_slots[script->stall] == script->stall_slots, "%s: %lu stalls",
                   script->name, counters->stall_slots[script->stall]);
     uint64_t slots = counters->issued_slots;

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "timing/timing.h"
+
 static const char SMALL_GPU[] =
     "-core_clock 1000 -icnt_clock 1000 -l2_clock 1000 -dram_clock 1000\n"
     "-gpgpu_kernel_launch_latency 0 -gpgpu_n_clusters 1 -gpgpu_num_sched_per_core 1\n"
@@ -68,4 +70,31 @@ struct memory_access strided_access(enum access_kind kind, uint32_t start, uint3
     for (uint32_t lane = 0; lane < WARP_LANES; lane++)
         access.low[lane] = start + lane * stride_bytes;
     return access;
+}
+
+static void preload_nothing(void *warp) { (void)warp; }
+
+static bool commit_nothing(struct warp_source *source, struct error *error) {
+    (void)source, (void)error;
+    return true;
+}
+
+struct counters time_source(const struct gpu_config *gpu, enum simd simd,
+                            struct warp_source *source) {
+    source->preload = preload_nothing;
+    source->commit = commit_nothing;
+    struct launch_record record = {
+        .occupancy = occupancy_of(gpu, source->warps_per_block * WARP_LANES, 0, 0),
+        .l1_bytes = gpu->l1.size_bytes};
+    struct thread_pool *pool = thread_pool_new(1);
+    struct timing *timing = timing_new(gpu, pool, simd);
+    struct error error = {0};
+    struct timing_launch launch = {source, &record, .block_count = source->block_count};
+    ck_assert(timing_start(timing, &launch, 0));
+    while (timing_next_cycle(timing) != UINT64_MAX)
+        ck_assert(timing_run_window(timing, UINT64_MAX, &error));
+    ck_assert(launch.ended);
+    timing_free(timing);
+    thread_pool_free(pool);
+    return record.counters;
 }

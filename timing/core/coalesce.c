@@ -1,16 +1,13 @@
 #include "timing/core/coalesce.h"
 
-#include <float.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/vectors.h"
 #include "timing/memory/packet.h"
 
 enum {
     SET_SLOTS = 256,
     MOST_RUNS_TO_COMPARE = 12,
-    LANES_IN_VECTOR = 4,
-    VECTORS = WARP_LANES / LANES_IN_VECTOR,
 };
 
 // Numbers up to 32 distinct keys in the order that they are first seen.
@@ -66,56 +63,36 @@ static uint32_t refined_words(const struct memory_access *access, uint32_t lanes
 }
 
 static bool lanes_share_high_word(const struct memory_access *access) {
-    uint32_t differences = 0;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        differences |= access->high[lane] ^ access->high[0];
-    return !differences;
+    const uints *high = (const uints *)access->high;
+    return LANES_OF_VECTORS(where_equal(high[v], uints_all(access->high[0]))) == UINT32_MAX;
 }
 
-// About how often a lane is in another line than the one before it.
+// How often a lane is in another line than the one before it.
 static unsigned count_runs(const struct memory_access *access, uint32_t line_bytes) {
-    unsigned runs = 1;
-    for (unsigned lane = 1; lane <= WARP_LANES - LANES_IN_VECTOR; lane++)
-        runs += (access->low[lane] ^ access->low[lane - 1]) >= line_bytes;
-    return runs;
-}
-
-// Bits for the words of a line that each address covers. SSE2 cannot shift lanes by different
-// amounts, but a float's exponent does that.
-static __m128i words_at(__m128i offsets, uint32_t bytes) {
-    __m128i exponents = _mm_add_epi32(_mm_srli_epi32(offsets, 2), _mm_set1_epi32(FLT_MAX_EXP - 1));
-    __m128 powers = _mm_castsi128_ps(_mm_slli_epi32(exponents, FLT_MANT_DIG - 1));
-    // Negated, even 2^31 converts exactly, and raises no flag.
-    __m128i negated = _mm_cvttps_epi32(_mm_xor_ps(powers, _mm_set1_ps(-0.0F)));
-    return _mm_sub_epi32(negated,
-                         _mm_sll_epi32(negated, _mm_cvtsi32_si128((int)divide_up(bytes, 4))));
+    const unaligned_uints *own = (const uints *)access->low,
+                          *next = (const void *)(access->low + 1);
+    uint32_t stays = LANES_OF_VECTORS(where_disjoint(own[v] ^ next[v], uints_all(-line_bytes)));
+    return 1 + count_bits(~stays << 1); // the last lane has no next
 }
 
 // For a few lines, such as the rows of a tile: each is compared with all the lanes at once.
 static unsigned coalesce_few(const struct memory_access *access, uint32_t line_bytes,
                              struct line_request requests[WARP_LANES]) {
-    __m128i lines[VECTORS], words[VECTORS], within = _mm_set1_epi32((int)line_bytes - 1);
-    for (unsigned i = 0; i < VECTORS; i++) {
-        __m128i addresses = ((const __m128i *)access->low)[i];
-        lines[i] = _mm_andnot_si128(within, addresses);
-        __m128i lanes = _mm_set1_epi32((int)(access->lanes >> i * LANES_IN_VECTOR));
-        __m128i is_idle =
-            _mm_cmpeq_epi32(_mm_and_si128(lanes, _mm_setr_epi32(1, 2, 4, 8)), _mm_setzero_si128());
-        words[i] =
-            _mm_andnot_si128(is_idle, words_at(_mm_and_si128(within, addresses), access->bytes));
+    uints lines[WORD_VECTORS], covered[WORD_VECTORS], none = {0};
+    EACH_VECTOR(v) {
+        uints addresses = ((const uints *)access->low)[v];
+        lines[v] = addresses & -line_bytes;
+        covered[v] = uints_select(
+            access->lanes >> v * VECTOR_LANES,
+            uints_all(low_bits(divide_up(access->bytes, 4))) << (addresses - lines[v]) / 4, none);
     }
     unsigned count = 0;
     for (uint32_t left = access->lanes; left;) {
         uint32_t line = access->low[lowest_bit(left)] & -line_bytes;
-        __m128i wanted = _mm_set1_epi32((int)line), all = _mm_setzero_si128();
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < VECTORS; i++) {
-            __m128i is_in = _mm_cmpeq_epi32(lines[i], wanted);
-            left &= ~((uint32_t)_mm_movemask_ps(_mm_castsi128_ps(is_in)) << i * LANES_IN_VECTOR);
-            all = _mm_or_si128(all, _mm_and_si128(is_in, words[i]));
-        }
-        all = _mm_or_si128(all, _mm_srli_si128(all, 8));
-        uint32_t line_words = _mm_cvtsi128_si32(_mm_or_si128(all, _mm_srli_si128(all, 4)));
+        uints in_line[WORD_VECTORS];
+        EACH_VECTOR(v) in_line[v] = covered[v] & (uints)(lines[v] == line);
+        left &= ~LANES_OF_VECTORS(where_equal(lines[v], uints_all(line)));
+        uint32_t line_words = uints_reduce(in_line, uints_or);
         requests[count++] = (struct line_request){(uint64_t)access->high[0] << 32 | line,
                                                   line_words, touched_sectors_of(line_words)};
     }
@@ -155,9 +132,8 @@ static bool needs_refining(const struct memory_access *access) {
     return access->kind == ACCESS_ATOMIC || (access->kind == ACCESS_STORE && access->bytes < 4);
 }
 
-static __attribute__((noinline)) unsigned coalesce_any(const struct memory_access *access,
-                                                       uint32_t line_bytes,
-                                                       struct line_request requests[WARP_LANES]) {
+NEVER_INLINE unsigned coalesce_any(const struct memory_access *access, uint32_t line_bytes,
+                                   struct line_request requests[WARP_LANES]) {
     struct key_set lines;
     uint32_t lanes_of_request[WARP_LANES], lane_words = low_bits(divide_up(access->bytes, 4));
     key_set_init(&lines);
@@ -210,8 +186,8 @@ unsigned split_by_address(const struct memory_access *access, uint32_t line_byte
 
 // A bank gives one word in a pass, to any number of lanes; but atomics on one word take turns. An
 // element of several words lies in a group of banks, and conflicts with the others in that group.
-static uint32_t passes_of_lanes(const struct memory_access *access, uint32_t lanes,
-                                uint32_t row_bytes, uint32_t *fewest) {
+NEVER_INLINE uint32_t passes_of_lanes(const struct memory_access *access, uint32_t lanes,
+                                      uint32_t row_bytes, uint32_t *fewest) {
     uint32_t element_shift = lowest_bit(max_u64(access->bytes, 4));
     uint32_t group_mask = max_u64(row_bytes >> element_shift, 1) - 1;
     uint64_t groups = 0;
@@ -234,12 +210,14 @@ static uint32_t passes_of_lanes(const struct memory_access *access, uint32_t lan
     return most;
 }
 
-static bool lanes_pair_up(const struct memory_access *access, unsigned distance) {
-    EACH_BIT (lane, access->lanes)
-        if (access->lanes >> (lane ^ distance) & 1 &&
-            access->low[lane] != access->low[lane ^ distance])
-            return false;
-    return true;
+// Whether each lane has the address of its neighbour, or each that of the next but one.
+static bool lanes_pair_up(const struct memory_access *access) {
+    const uints *low = (const uints *)access->low;
+    uint32_t lanes = access->lanes;
+    uint32_t apart_1 = ~LANES_OF_VECTORS(where_equal(low[v], UINTS_SWAPPED(low[v], 1))),
+             apart_2 = ~LANES_OF_VECTORS(where_equal(low[v], UINTS_SWAPPED(low[v], 2)));
+    return !(apart_1 & lanes & lanes >> 1 & 0x55555555) ||
+           !(apart_2 & lanes & lanes >> 2 & 0x33333333);
 }
 
 // A pass carries a word for each lane, so wider accesses go a half or a quarter of the warp at a
@@ -247,19 +225,15 @@ static bool lanes_pair_up(const struct memory_access *access, unsigned distance)
 // forums.developer.nvidia.com/t/unexpected-shared-memory-bank-conflict/77228.
 static unsigned lanes_in_a_part(const struct memory_access *access) {
     if (access->bytes <= 4) return WARP_LANES;
-    bool doubles =
-        access->kind == ACCESS_LOAD &&
-        (access->shape == SHAPE_UNIFORM || lanes_pair_up(access, 1) || lanes_pair_up(access, 2));
-    return 4 * WARP_LANES / access->bytes << doubles;
+    bool doubles = access->kind == ACCESS_LOAD && lanes_pair_up(access);
+    return 4 * WARP_LANES >> lowest_bit(access->bytes) << doubles;
 }
 
 struct shared_cost shared_cost_of(const struct memory_access *access, uint32_t banks) {
     uint32_t row_bytes = 4 * banks, part_lanes = lanes_in_a_part(access);
-    bool in_one_row =
-        access->kind != ACCESS_ATOMIC &&
-        access->highest + access->bytes - (access->lowest & -UINT64_C(4)) <= row_bytes;
-    if (in_one_row && part_lanes == WARP_LANES) return (struct shared_cost){1, 0};
-    uint32_t rows_per_element = divide_up(access->bytes, row_bytes);
+    bool in_one_row = shared_is_in_one_row(access, banks);
+    uint32_t rows_per_element =
+        LIKELY(access->bytes <= row_bytes) ? 1 : divide_up(access->bytes, row_bytes);
     struct shared_cost cost = {0};
     for (unsigned first = 0; first < WARP_LANES; first += part_lanes) {
         uint32_t lanes = access->lanes & low_bits(part_lanes) << first, fewest = 1;

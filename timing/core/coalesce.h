@@ -21,3 +21,9 @@ struct shared_cost {
 };
 
 struct shared_cost shared_cost_of(const struct memory_access *access, uint32_t banks);
+
+// Then no two lanes conflict, and an access of up to a word takes one pass.
+static inline bool shared_is_in_one_row(const struct memory_access *access, uint32_t banks) {
+    return access->kind != ACCESS_ATOMIC &&
+           access->highest + access->bytes - (access->lowest & -UINT64_C(4)) <= 4 * (uint64_t)banks;
+}

@@ -6,6 +6,22 @@ static uint64_t address_of(const struct sm *sm, const struct sm_warp *warp, uint
            ((uint64_t)line << sm->instruction_cache.line_shift);
 }
 
+static void report_uses(struct sm *sm) {
+    struct known_lines *known = &sm->known_lines;
+    struct cache *cache = &sm->instruction_cache;
+    const struct known_line *order[KNOWN_LINES];
+    unsigned count = 0;
+    EACH_BIT (i, known->used) {
+        unsigned at = count++;
+        for (; at && order[at - 1]->last_use > known->lines[i].last_use; at--)
+            order[at] = order[at - 1];
+        order[at] = &known->lines[i];
+    }
+    for (unsigned i = 0; i < count; i++)
+        cache_hits(cache, order[i]->number << cache->line_shift, cache->all_sectors);
+    known->used = 0;
+}
+
 static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, uint32_t line,
                                    bool is_prefetch, uint64_t cycle) {
     struct cache *cache = &sm->instruction_cache;
@@ -18,7 +34,9 @@ static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, ui
                                               : warp->entry->counters.l1[CLIENT_instruction_read]};
     struct cache_result result =
         cache_read(cache, access, is_prefetch ? CACHE_NO_WAITER : packet.warp, false);
-    if (result.fetch) sm_send_fetch(sm, &packet, &result, cycle);
+    if (!result.fetch) return result;
+    sm->known_lines.present = 0; // one may have been evicted
+    sm_send_fetch(sm, &packet, &result, cycle);
     return result;
 }
 
@@ -31,15 +49,9 @@ static void prefetch(struct sm *sm, const struct sm_warp *warp, uint32_t line, u
         sm->prefetch_line++;
 }
 
-bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
-    struct cache *cache = &sm->instruction_cache;
-    struct cache_result result = {0};
-    if (cache_hits_whole_line(cache, address_of(sm, warp, line),
-                              &sm->fetch_hints[line % FETCH_HINTS]))
-        warp->entry->counters.l1[CLIENT_instruction_read][OUTCOME_hit] +=
-            cache->config.sectored ? count_bits(cache->all_sectors) : 1;
-    else
-        result = look_up(sm, warp, line, false, cycle);
+bool fetch_look_up(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
+    report_uses(sm);
+    struct cache_result result = look_up(sm, warp, line, false, cycle);
     if (result.refused) {
         warp->entry->counters.l1[CLIENT_instruction_read][OUTCOME_refusal]++;
         sm->fetch_waiters |= warp->bit;
@@ -47,14 +59,18 @@ bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cyc
     }
     warp->fetched_line = line;
     if (result.fetch) sm->prefetch_line = line;
+    if (!result.waits) {
+        uint64_t number = warp->first_line + line;
+        sm->known_lines.lines[number % KNOWN_LINES].number = number;
+        sm->known_lines.present |= UINT64_C(1) << number % KNOWN_LINES;
+    }
     prefetch(sm, warp, line, cycle);
     return !result.waits;
 }
 
-void fetch_preload(const struct sm *sm) {
-    if (!cache_is_on(&sm->instruction_cache)) return;
-    for (uint32_t i = 0; i < min_u64((sm->used_code_ops >> sm->fetch_shift) + 1, FETCH_HINTS); i++)
-        cache_preload_hint(&sm->instruction_cache, sm->fetch_hints[i]);
+void fetch_flush(struct sm *sm) {
+    cache_flush(&sm->instruction_cache);
+    sm->known_lines.present = sm->known_lines.used = 0;
 }
 
 static void resume(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {

@@ -6,13 +6,19 @@ enum {
     LEAST_EVENTS_TO_PRELOAD = 8,
 };
 
-#define HOT static inline __attribute__((always_inline))
+// A wait that is longer than the wheel is looked at again on the way.
+ALWAYS_INLINE size_t wheel_slot(uint64_t when, uint64_t cycle) {
+    return min_u64(when, cycle + WHEEL_CYCLES - 1) % WHEEL_CYCLES;
+}
 
-// A wait that is longer than the wheel is looked at again on the way. `warps` may be none.
-HOT void put_on_wheel(struct sm *sm, uint64_t warps, uint64_t when, uint64_t cycle) {
-    unsigned slot = min_u64(when, cycle + WHEEL_CYCLES - 1) % WHEEL_CYCLES;
+// `warps` may be none.
+ALWAYS_INLINE void put_in_slot(struct sm *sm, uint64_t warps, size_t slot) {
     sm->wheel[slot] |= warps;
     sm->wheel_slots |= (uint64_t)(warps != 0) << slot;
+}
+
+ALWAYS_INLINE void put_on_wheel(struct sm *sm, uint64_t warps, uint64_t when, uint64_t cycle) {
+    put_in_slot(sm, warps, wheel_slot(when, cycle));
 }
 
 static void park(struct sm *sm, struct sm_warp *warp, enum stall stall, deadline not_before) {
@@ -21,8 +27,7 @@ static void park(struct sm *sm, struct sm_warp *warp, enum stall stall, deadline
     sm->view.parked |= warp->bit;
 }
 
-HOT deadline registers_ready(const struct sm_warp *warp, const struct machine_op *op) {
-    const deadline *registers = warp->registers;
+ALWAYS_INLINE deadline registers_ready(const deadline *registers, const struct machine_op *op) {
     deadline ready = max_u64(max_u64(registers[op->writes[0]], registers[op->reads[0]]),
                              max_u64(registers[op->reads[1]], registers[op->reads[2]]));
     if (UNLIKELY(op->wide)) {
@@ -34,33 +39,54 @@ HOT deadline registers_ready(const struct sm_warp *warp, const struct machine_op
     return ready;
 }
 
-// Works out when the warp's next op can issue. False if that is not known yet: the warp is parked.
-HOT bool prepare(struct sm *sm, struct sm_warp *warp, deadline not_before, uint64_t cycle) {
-    const struct machine_op *op = warp->op;
-    uint32_t line = (uint64_t)op->index >> sm->fetch_shift;
-    if (UNLIKELY(line != warp->fetched_line) && !fetch_line(sm, warp, line, cycle)) {
-        park(sm, warp, STALL_fetch, not_before);
-        return false;
-    }
-    warp->ready = max_u64(not_before, registers_ready(warp, op));
+ALWAYS_INLINE uint32_t line_of(const struct sm *sm, const struct machine_op *op) {
+    return (uint64_t)op->index >> sm->fetch_shift;
+}
+
+NEVER_INLINE bool fetch_next_line(struct sm *sm, struct sm_warp *warp, deadline not_before,
+                                  uint64_t cycle) {
+    if (LIKELY(fetch_line(sm, warp, line_of(sm, warp->op), cycle))) return true;
+    park(sm, warp, STALL_fetch, not_before);
+    return false;
+}
+
+ALWAYS_INLINE bool await_registers(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
+                                   deadline not_before) {
+    warp->ready = max_u64(not_before, registers_ready(warp->registers, op));
     if (LIKELY(warp->ready < deadline_of(UNKNOWN_CYCLE, 0))) return true;
     park(sm, warp, STALL_memory_data, not_before);
     return false;
 }
 
-HOT void enlist(struct sm *sm, struct sm_warp *warp, uint64_t earliest, uint64_t cycle) {
+// Works out when the warp's next op can issue. False if that is not known yet: the warp is parked.
+ALWAYS_INLINE bool prepare(struct sm *sm, struct sm_warp *warp, deadline not_before,
+                           uint64_t cycle) {
+    const struct machine_op *op = warp->op;
+    return (LIKELY(line_of(sm, op) == warp->fetched_line) ||
+            fetch_next_line(sm, warp, not_before, cycle)) &&
+           await_registers(sm, warp, op, not_before);
+}
+
+ALWAYS_INLINE void enlist(struct sm *sm, struct sm_warp *warp, uint64_t earliest, uint64_t cycle) {
+    uint64_t bit = warp->bit, when = max_u64(deadline_cycle(warp->ready), earliest);
     struct sm_unit *unit = warp->unit = warp->scheduler->units[warp->op->unit];
-    unit->wanted_by |= warp->bit;
-    // NEVER wraps round to 0: a warp finds a closed queue when its turn comes.
-    uint64_t when = max_u64(max_u64(deadline_cycle(warp->ready), earliest) + 1, unit->free + 1) - 1;
-    put_on_wheel(sm, warp->bit, when, cycle);
+    // NEVER is negative here: a warp finds a closed queue when its turn comes.
+    size_t slot = wheel_slot((int64_t)unit->free > (int64_t)when ? unit->free : when, cycle);
+    unit->wanted_by |= bit;
+    sm->wheel[slot] |= bit;
+    sm->wheel_slots |= UINT64_C(1) << slot;
+}
+
+ALWAYS_INLINE void preload_warp(struct sm *sm, const struct sm_warp *warp) {
+    sm->cold &= ~warp->bit;
+    warp->source->preload(warp->handle);
 }
 
 void issue_resume(struct sm *sm, struct sm_warp *warp, deadline not_before, uint64_t cycle) {
     if (!prepare(sm, warp, not_before, cycle)) return;
     sm->view.parked &= ~warp->bit;
     enlist(sm, warp, cycle, cycle);
-    if (!warp->step_ops) warp->source->preload(warp->handle);
+    if (!warp->step_ops) preload_warp(sm, warp);
 }
 
 void issue_reopen_queue(struct sm *sm, uint64_t cycle) {
@@ -70,7 +96,7 @@ void issue_reopen_queue(struct sm *sm, uint64_t cycle) {
 }
 
 // The ready warps that need a busy unit step aside until it is free.
-HOT void wait_for_unit(struct sm *sm, const struct sm_unit *unit, uint64_t cycle) {
+ALWAYS_INLINE void wait_for_unit(struct sm *sm, const struct sm_unit *unit, uint64_t cycle) {
     uint64_t warps = sm->ready & unit->wanted_by;
     sm->ready &= ~warps;
     if (UNLIKELY(unit->free == NEVER))
@@ -88,17 +114,20 @@ static void occupy_one_of_several(struct sm_unit *unit, uint64_t until) {
 }
 
 // The idle slots since the last issue go to whatever this warp was waiting for.
-HOT void count_slots(struct scheduler *scheduler, const struct sm_warp *warp, uint64_t cycle) {
-    uint64_t *stalls = warp->entry->counters.stall_slots;
-    uint64_t ready = max_u64(deadline_cycle(warp->ready), scheduler->next_slot_cycle);
-    stalls[deadline_stall(warp->ready)] += ready - scheduler->next_slot_cycle;
+ALWAYS_INLINE void count_slots(struct scheduler *scheduler, const struct sm_warp *warp,
+                               enum stall of_unit, uint64_t cycle) {
+    uint64_t *stalls = warp->entry->counters.stall_slots, first = scheduler->next_slot_cycle;
+    deadline when = warp->ready;
+    uint64_t ready = max_u64(deadline_cycle(when), first);
+    scheduler->next_slot_cycle = cycle + 1;
+    stalls[deadline_stall(when)] += ready - first;
     if (UNLIKELY(scheduler->bank_cycles)) {
         uint64_t for_banks = min_u64(cycle - ready, scheduler->bank_cycles);
         stalls[STALL_register_bank] += for_banks;
         ready += for_banks;
+        scheduler->bank_cycles = 0;
     }
-    stalls[warp->unit->stall] += cycle - ready;
-    scheduler->next_slot_cycle = cycle + 1;
+    stalls[of_unit] += cycle - ready;
 }
 
 static void release_warps(struct sm *sm, const struct sm_warp *releaser, uint32_t warps,
@@ -115,7 +144,7 @@ static void release_warps(struct sm *sm, const struct sm_warp *releaser, uint32_
 }
 
 // False if the source could not run the op in this window.
-static bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
+ALWAYS_INLINE bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
     struct warp_step *step = &sm->step;
     step->warp = warp;
     warp->source->step(warp->handle, cycle, step);
@@ -136,8 +165,8 @@ static bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
 }
 
 // Sends an op down its pipeline, and gives the deadline of its results.
-HOT deadline execute(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
-                     uint64_t cycle) {
+ALWAYS_INLINE deadline execute(struct sm *sm, struct sm_warp *warp, const struct machine_op *op,
+                               uint64_t cycle) {
     if (op->unit >= UNIT_SHARED) return load_store_issue(sm, warp, op, cycle);
     if (LIKELY(warp->unit->pipe_count == 1))
         warp->unit->free = cycle + op->interval_cycles;
@@ -199,9 +228,15 @@ static bool pass_control(struct sm *sm, struct sm_warp *warp, const struct machi
     return false;
 }
 
+// Most steps end only because the next op is one that other warps could watch.
+ALWAYS_INLINE bool leads_straight_on(const struct sm *sm, const struct sm_warp *warp) {
+    return warp->next_step_op == warp->op &&
+           !(warp->step_end | warp->step_diverges | sm->step.request);
+}
+
 // Issues an op whose step has been taken. False if the warp is then parked or gone. Otherwise
 // `warp->ready` is the deadline of its next op, and the caller must enlist it.
-HOT bool issue_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
+ALWAYS_INLINE bool issue_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
     const struct machine_op *op = warp->op++;
     deadline result = execute(sm, warp, op, cycle), *registers = warp->registers;
     registers[op->writes[0]] = result;
@@ -214,14 +249,16 @@ HOT bool issue_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
         warp->entry->counters.stall_slots[STALL_register_bank]++;
     }
     if (warp->unit->free > cycle) wait_for_unit(sm, warp->unit, cycle);
-    if (UNLIKELY(--warp->step_ops == 0 || op->unit == UNIT_BRANCH))
+    bool ends_step = --warp->step_ops == 0;
+    if (ends_step && sm->cold & warp->bit) preload_warp(sm, warp);
+    if (op->unit == UNIT_BRANCH || (ends_step && !leads_straight_on(sm, warp)))
         return pass_control(sm, warp, op, cycle);
-    return prepare(sm, warp, deadline_of(cycle, STALL_dependency), cycle);
+    return prepare(sm, warp, deadline_of(cycle, ends_step ? STALL_branch : STALL_dependency),
+                   cycle);
 }
 
 // Gives what issue_op does.
-static __attribute__((noinline)) bool try_second_op(struct sm *sm, struct sm_warp *warp,
-                                                    uint64_t cycle) {
+NEVER_INLINE bool try_second_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
     struct sm_unit *unit = warp->scheduler->units[warp->op->unit];
     if (deadline_cycle(warp->ready) > cycle || unit->free > cycle ||
         (sm->gpu->dual_issue_distinct_units && unit == warp->unit))
@@ -233,8 +270,8 @@ static __attribute__((noinline)) bool try_second_op(struct sm *sm, struct sm_war
 }
 
 // False if the warp cannot issue after all, and then it is no longer among the ready.
-HOT bool try_to_issue(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
-                      uint64_t cycle) {
+ALWAYS_INLINE bool try_to_issue(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
+                                uint64_t cycle) {
     if (UNLIKELY(warp->unit->free > cycle)) {
         wait_for_unit(sm, warp->unit, cycle);
         return false;
@@ -246,53 +283,97 @@ HOT bool try_to_issue(struct sm *sm, struct scheduler *scheduler, struct sm_warp
     }
     warp->unit->wanted_by &= ~warp->bit;
     if (!warp->step_ops && !take_step(sm, warp, cycle)) return false;
-    count_slots(scheduler, warp, cycle);
+    count_slots(scheduler, warp, warp->unit->stall, cycle);
     if (issue_op(sm, warp, cycle) && (LIKELY(!sm->dual_issue) || try_second_op(sm, warp, cycle)))
         enlist(sm, warp, cycle + 1, cycle);
     return true;
 }
 
-// The usual policy is worth inlining.
-HOT unsigned choose_warp(struct sm *sm, struct scheduler *scheduler, uint64_t ready) {
-    if (LIKELY(sm->policy == &WARP_POLICY_GTO))
-        return greedy_then_oldest(ready, &scheduler->history, &sm->view);
-    return sm->policy->choose(ready, &scheduler->history, &sm->view);
+// Whether the warp can issue a plain op within a step, as it mostly can.
+ALWAYS_INLINE bool is_plain(const struct sm_warp *warp, uint64_t cycle) {
+    return warp->op->is_plain && warp->step_ops > 1 && LIKELY(warp->unit->free <= cycle) &&
+           LIKELY(deadline_cycle(warp->ready) <= cycle);
+}
+
+// What is left of try_to_issue in that case.
+ALWAYS_INLINE void issue_plainly(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
+                                 uint64_t cycle) {
+    const struct machine_op *op = warp->op, *next = op + 1;
+    struct sm_unit *unit = warp->unit;
+    count_slots(scheduler, warp, STALL_unit_busy, cycle);
+    uint64_t free = cycle + op->interval_cycles, wanting = unit->wanted_by, ready = sm->ready;
+    uint64_t others = wanting ^ warp->bit;
+    unit->free = free;
+    unit->wanted_by = others;
+    sm->ready = ready & ~wanting;
+    put_in_slot(sm, ready & others, free % WHEEL_CYCLES);
+    deadline *registers = warp->registers, now = deadline_of(cycle, STALL_dependency);
+    registers[op->writes[0]] = now + deadline_of(op->latency_cycles, 0);
+    registers[0] = 0;
+    if (--warp->step_ops < 4 && sm->cold & warp->bit) preload_warp(sm, warp);
+    warp->op = next;
+    if ((LIKELY(next->index & sm->fetch_mask) || fetch_next_line(sm, warp, now, cycle)) &&
+        await_registers(sm, warp, next, now))
+        enlist(sm, warp, cycle + 1, cycle);
+}
+
+// Gives those of `waiting` whose schedulers have yet to have their turn. It is kept apart so that
+// the plain case has the host's registers to itself.
+NEVER_INLINE uint64_t issue_any(struct sm *sm, struct sm_warp *warp, uint64_t waiting,
+                                unsigned first, uint64_t cycle) {
+    struct scheduler *scheduler = warp->scheduler;
+    bool is_shared = warp->unit->is_shared;
+    if (!try_to_issue(sm, scheduler, warp, cycle)) return waiting & sm->ready;
+    scheduler->history.last = lowest_bit(warp->bit);
+    if (is_shared) sm->last_winner = first;
+    return waiting & sm->ready & ~scheduler->warps;
+}
+
+// Left to itself, GCC works the address out again at each use.
+ALWAYS_INLINE struct sm_warp *warp_numbered(struct sm *sm, unsigned number) {
+    struct sm_warp *warp = &sm->warps[number];
+    __asm__("" : "+r"(warp));
+    return warp;
 }
 
 // Each scheduler with a ready warp has a turn. Which goes first matters for the units that they
-// share, so the order follows their ready warps round from the last to have won such a unit.
-HOT void run_schedulers(struct sm *sm, uint64_t cycle) {
-    unsigned slot = cycle % WHEEL_CYCLES, after = sm->last_winner;
+// share, so the order follows their ready warps round from `after`.
+ALWAYS_INLINE void take_turns(struct sm *sm, unsigned after, warp_choice *choose, uint64_t cycle) {
+    for (uint64_t waiting = sm->ready; waiting;) {
+        unsigned first = warp_after(waiting, after), number = first;
+        struct scheduler *scheduler = sm->schedulers_of_warps[first];
+        uint64_t own = waiting & scheduler->warps;
+        waiting ^= own;
+        if (UNLIKELY(scheduler->next_slot_cycle > cycle)) continue;
+        if (choose) number = choose(own, &scheduler->history, &sm->view);
+        if (choose != greedy_then_oldest && number == NO_WARP) continue;
+        struct sm_warp *warp = warp_numbered(sm, number);
+        if (is_plain(warp, cycle)) {
+            scheduler->history.last = number;
+            issue_plainly(sm, scheduler, warp, cycle);
+        } else {
+            waiting = issue_any(sm, warp, waiting | own, first, cycle);
+        }
+    }
+}
+
+NEVER_INLINE void take_unusual_turns(struct sm *sm, uint64_t cycle) {
+    bool is_fair_turn = sm->events == sm->next_fair_event;
+    if (is_fair_turn) sm->next_fair_event += EVENTS_PER_FAIR_TURN;
+    take_turns(sm, is_fair_turn ? sm->fair_turns++ % MAX_WARPS_PER_SM : sm->last_winner,
+               is_fair_turn ? NULL : sm->policy->choose, cycle);
+}
+
+// The usual policy is worth inlining.
+ALWAYS_INLINE void run_schedulers(struct sm *sm, uint64_t cycle) {
+    uint64_t slot = cycle % WHEEL_CYCLES;
     sm->ready |= sm->wheel[slot];
     sm->wheel[slot] = 0;
     sm->wheel_slots &= ~(UINT64_C(1) << slot);
-    bool is_fair_turn = UNLIKELY(sm->events_to_fair_turn-- == 0);
-    if (is_fair_turn) {
-        sm->events_to_fair_turn = EVENTS_PER_FAIR_TURN - 1;
-        after = sm->fair_turns++ % MAX_WARPS_PER_SM;
-    }
-    for (uint64_t waiting = sm->ready; waiting;) {
-        unsigned first = warp_after(waiting, after), number = first;
-        struct scheduler *scheduler = sm->warps[first].scheduler;
-        if (UNLIKELY(scheduler->next_slot_cycle > cycle))
-            number = NO_WARP;
-        else if (!is_fair_turn)
-            number = choose_warp(sm, scheduler, waiting & scheduler->warps);
-        if (LIKELY(number != NO_WARP)) {
-            bool is_shared = sm->warps[number].unit->is_shared;
-            if (!try_to_issue(sm, scheduler, &sm->warps[number], cycle)) {
-                waiting &= sm->ready;
-                continue;
-            }
-            scheduler->history.last = number;
-            // Otherwise the next turn does not depend on this one, and the host can overlap them.
-            if (is_shared || UNLIKELY(sm->dual_issue)) {
-                waiting &= sm->ready;
-                sm->last_winner = is_shared ? first : sm->last_winner;
-            }
-        }
-        waiting &= ~scheduler->warps;
-    }
+    if (UNLIKELY(++sm->events == sm->next_fair_event || sm->policy != &WARP_POLICY_GTO))
+        take_unusual_turns(sm, cycle);
+    else
+        take_turns(sm, sm->last_winner, greedy_then_oldest, cycle);
 }
 
 // Since the last window the other SMs have pushed this one out of the host's cache. Fetching what
@@ -301,7 +382,10 @@ static void preload(struct sm *sm, uint64_t cycles) {
     bool was_busy = sm->events - sm->events_before >= LEAST_EVENTS_TO_PRELOAD;
     sm->events_before = sm->events;
     if (!was_busy) return;
-    preload_range(sm, offsetof(struct sm, warps));
+    sm->cold = sm->live;
+    preload_range(sm, offsetof(struct sm, step.more_texels));
+    preload_range(&sm->step.request, 4 * HOST_LINE_BYTES);
+    preload_range(sm->blocks, sm->block_count * sizeof *sm->blocks);
     preload_range(sm->warps, sm->used_warps * sizeof *sm->warps);
     size_t scoreboard_bytes = min_u64(sm->used_registers, 64) * sizeof(deadline);
     EACH_BIT (number, sm->live) {
@@ -311,11 +395,9 @@ static void preload(struct sm *sm, uint64_t cycles) {
     if (sm->live)
         preload_range(sm->warps[lowest_bit(sm->live)].entry,
                       offsetof(struct ledger_entry, counters.l2));
-    fetch_preload(sm);
     load_store_preload(sm, cycles);
     EACH_BIT (number, ~(sm->view.parked | sm->queue_waiters))
-        if (!sm->warps[number].step_ops)
-            sm->warps[number].source->preload(sm->warps[number].handle);
+        if (!sm->warps[number].step_ops) preload_warp(sm, &sm->warps[number]);
 }
 
 // Blocks and replies arrive, and the queue to L1 moves.
@@ -328,13 +410,13 @@ static void take_arrivals(struct sm *sm, uint64_t cycle) {
 void sm_advance(struct sm *sm, uint64_t end) {
     uint64_t cycle = sm->wake;
     sm->window_end = end;
+    sm->step.note_shared = load_store_note_shared; // of this vector path
     sm->arrival_wake = cycle; // the last window may have brought blocks, replies or credits
     preload(sm, end - cycle);
     while (cycle < end) {
         if (sm->arrival_wake <= cycle) take_arrivals(sm, cycle);
         run_schedulers(sm, cycle);
         sm->last_cycle = cycle;
-        sm->events++;
         uint64_t ahead = sm->wheel_slots >> cycle % WHEEL_CYCLES | sm->wheel_slots
                                                                        << -cycle % WHEEL_CYCLES;
         ahead |= (uint64_t)(sm->ready != 0) << 1;

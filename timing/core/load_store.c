@@ -51,14 +51,23 @@ static uint64_t reserve_shared(struct sm *sm, uint32_t passes, uint64_t cycle) {
     return start;
 }
 
-void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
-                            const struct memory_access *access) {
-    struct sm *sm = step->sm;
-    struct sm_warp *warp = step->warp;
+NEVER_INLINE void note_shared_cost(const struct sm *sm, struct sm_warp *warp,
+                                   const struct machine_op *op,
+                                   const struct memory_access *access) {
     struct shared_cost cost = shared_cost_of(access, sm->gpu->shared_banks);
     warp->shared_passes[op->index % STEP_SHARED_OPS] = cost.passes;
-    warp->entry->counters.shared_accesses++;
     warp->entry->counters.shared_conflict_cycles += cost.conflict_passes;
+}
+
+void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
+                            const struct memory_access *access) {
+    const struct sm *sm = step->sm;
+    struct sm_warp *warp = step->warp;
+    warp->entry->counters.shared_accesses++;
+    if (access->bytes <= 4 && shared_is_in_one_row(access, sm->gpu->shared_banks))
+        warp->shared_passes[op->index % STEP_SHARED_OPS] = 1;
+    else
+        note_shared_cost(sm, warp, op, access);
 }
 
 // Gives the cycle at which the op's shared access, if it makes one, is over.

@@ -16,10 +16,10 @@ static const struct warp_policy *const POLICIES[] = {
 static void connect_units(struct sm *sm, struct scheduler *scheduler) {
     const struct gpu_config *gpu = sm->gpu;
     for (unsigned kind = 0; kind < UNIT_SHARED; kind++) {
-        uint32_t pipes = kind >= UNIT_BRANCH ? gpu->schedulers_per_sm : gpu->pipes[kind];
-        bool split = kind >= UNIT_BRANCH || (gpu->sub_cores && pipes % gpu->schedulers_per_sm == 0);
+        uint32_t own_pipes = own_pipes_of(gpu, kind);
+        bool split = own_pipes;
         struct sm_unit *unit = &scheduler->own_units[kind];
-        *unit = (struct sm_unit){.pipe_count = split ? pipes / gpu->schedulers_per_sm : pipes,
+        *unit = (struct sm_unit){.pipe_count = split ? own_pipes : gpu->pipes[kind],
                                  .stall = STALL_unit_busy,
                                  .is_shared = !split};
         if (unit->pipe_count > 1) unit->pipes = STORE_NEW(sm->store, uint64_t, unit->pipe_count);
@@ -39,6 +39,9 @@ static void init_caches(struct sm *sm) {
     cache_init(&sm->l1, &gpu->l1, occupancy_l1_bytes(gpu, 0, 0), sm->store);
     cache_init(&sm->constant_cache, &constants, 0, sm->store);
     cache_init(&sm->instruction_cache, &instructions, 0, sm->store);
+    sm->fetch_mask = low_bits(sm->fetch_shift);
+    sm->prefetch_lines = gpu->instruction_prefetch_lines;
+    sm->sectors_per_fetch = instructions.sectored ? instructions.line_bytes / SECTOR_BYTES : 1;
 }
 
 bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account,
@@ -57,14 +60,14 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account
         .memory_unit = {.stall = STALL_memory_queue, .is_shared = true},
         .dual_issue = gpu->issue_width > 1,
         .map = address_map_of(gpu),
-        .step = {.note_shared = load_store_note_shared, .sm = sm},
+        .step = {.sm = sm},
     };
     port_init(&sm->port, gpu, true, &sm->wake, store);
     for (unsigned i = 0; i < gpu->schedulers_per_sm; i++) {
         struct scheduler *scheduler = &sm->schedulers[i];
         connect_units(sm, scheduler);
         for (unsigned n = i; n < MAX_WARPS_PER_SM; n += gpu->schedulers_per_sm) {
-            sm->warps[n].scheduler = scheduler;
+            sm->warps[n].scheduler = sm->schedulers_of_warps[n] = scheduler;
             scheduler->warps |= sm->warps[n].bit = UINT64_C(1) << n;
         }
     }
@@ -75,7 +78,7 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account
 void sm_flush(struct sm *sm) {
     cache_flush(&sm->l1);
     cache_flush(&sm->constant_cache);
-    cache_flush(&sm->instruction_cache);
+    fetch_flush(sm);
 }
 
 void sm_send_block(struct sm *sm, struct block_arrival arrival) {
@@ -104,12 +107,12 @@ static void count_slots_until(struct sm *sm, uint64_t cycle) {
 static void take_over(struct sm *sm, const struct launch_record *record) {
     sm->prefetch_line = sm->fair_turns = sm->used_warps = 0;
     sm->last_winner = MAX_WARPS_PER_SM - 1;
-    sm->events_to_fair_turn = EVENTS_PER_FAIR_TURN;
+    sm->next_fair_event = sm->events + 1 + EVENTS_PER_FAIR_TURN;
     for (unsigned i = 0; i < sm->gpu->schedulers_per_sm; i++)
         sm->schedulers[i].history = (struct warp_history){.last = MAX_WARPS_PER_SM - 1};
     if (!cache_is_filling(&sm->constant_cache)) cache_flush(&sm->constant_cache);
     if (sm->gpu->launch_flushes_icache && !cache_is_filling(&sm->instruction_cache))
-        cache_flush(&sm->instruction_cache);
+        fetch_flush(sm);
     if (cache_is_filling(&sm->l1)) return;
     if (sm->gpu->flush_l1) cache_flush(&sm->l1);
     cache_resize(&sm->l1, record->l1_bytes);
@@ -137,7 +140,6 @@ static bool admit_launch(struct sm *sm, const struct timing_launch *launch) {
     }
     sm->newest_launch = record->number;
     sm->used_registers = launch->source->register_count;
-    sm->used_code_ops = launch->source->code_ops;
     return true;
 }
 
@@ -166,6 +168,8 @@ static void start_block(struct sm *sm, struct block_arrival arrival, uint64_t cy
         warp->source = source;
         warp->handle = handles[i];
         warp->fetched_line = cache_is_on(&sm->instruction_cache) ? UINT32_MAX : 0;
+        warp->first_line =
+            (CODE_MEMORY_BASE + source->code_offset) >> sm->instruction_cache.line_shift;
         warp->slot = arrival.slot;
         warp->start_cycle = cycle;
         uint64_t first_issue = max_u64(cycle, sm->warp_start_cycle);

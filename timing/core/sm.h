@@ -14,7 +14,7 @@
 
 enum {
     WHEEL_CYCLES = 64,
-    FETCH_HINTS = 32,
+    KNOWN_LINES = 64,
     // In one cycle of this many, warps issue in turn whatever the policy, so that spinning warps
     // cannot starve the one that they wait for. A prime keeps out of step with their loops.
     EVENTS_PER_FAIR_TURN = 1021,
@@ -70,6 +70,7 @@ struct sm_warp {
     const struct machine_op *next_step_op;
     deadline not_before; // while parked: what it must wait for besides
     uint64_t start_cycle;
+    uint64_t first_line;    // of its kernel's code
     uint32_t loads, stores; // in flight
     uint8_t active_lanes, step_end;
     bool step_diverges;
@@ -131,6 +132,16 @@ struct warp_copies {
     uint64_t landed_cycle;
 };
 
+// Lines of code that are wholly in the instruction cache, each at its number modulo KNOWN_LINES. A
+// fetch of one is only noted here. The cache hears of those uses, in order, before its next access.
+struct known_lines {
+    uint64_t present, used; // bits
+    uint64_t clock;
+    struct known_line {
+        uint64_t number, last_use;
+    } lines[KNOWN_LINES];
+};
+
 struct sm {
     _Alignas(64) uint64_t wake;
     uint64_t last_cycle; // at which anything happened
@@ -147,16 +158,20 @@ struct sm {
     uint64_t barrier_free;     // when the arrivals so far have been counted
     uint64_t newest_launch;    // by number, of the block that arrived last
     uint32_t number, block_count;
-    uint32_t used_warps, used_registers, used_code_ops; // how much is worth preloading
+    uint32_t used_warps, used_registers; // how much is worth preloading
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
+    uint32_t fetch_mask;  // the bits that this drops
 
     // Sets of warps.
     uint64_t live, ready, queue_waiters, fetch_waiters;
+    uint64_t cold; // whose source has yet to be told to preload in this window
     uint64_t wheel[WHEEL_CYCLES], wheel_slots; // the second has a bit for each that is not empty
-    uint32_t last_winner, events_to_fair_turn, fair_turns;
+    uint64_t next_fair_event;
+    uint32_t last_winner, fair_turns; // the first is the last warp to have won a shared unit
     bool dual_issue;
     struct warp_view view;
     struct scheduler schedulers[MAX_SCHEDULERS_PER_SM];
+    struct scheduler *schedulers_of_warps[MAX_WARPS_PER_SM];
     deadline *scoreboards;
     size_t scoreboard_registers; // for each warp
 
@@ -171,10 +186,11 @@ struct sm {
     struct load_in_flight *loads;
     struct address_map map;
     struct cache l1, constant_cache, instruction_cache;
-    struct cache_hint fetch_hints[FETCH_HINTS];
     uint32_t prefetch_line; // the furthest asked for
+    uint32_t prefetch_lines, sectors_per_fetch;
 
     struct warp_step step; // the latest
+    struct known_lines known_lines;
     struct sm_block blocks[MAX_BLOCKS_PER_SM];
     struct sm_warp warps[MAX_WARPS_PER_SM];
     // Each by cycle.
@@ -238,9 +254,24 @@ void issue_resume(struct sm *sm, struct sm_warp *warp, deadline not_before, uint
 void issue_reopen_queue(struct sm *sm, uint64_t cycle);
 
 // fetch.c
+bool fetch_look_up(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle);
 // False if the warp must wait, and then fetch_receive resumes it.
-bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle);
-void fetch_preload(const struct sm *sm);
+ALWAYS_INLINE bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
+    struct known_lines *known = &sm->known_lines;
+    uint64_t number = warp->first_line + line, bit = UINT64_C(1) << number % KNOWN_LINES;
+    struct known_line *entry = &known->lines[number % KNOWN_LINES];
+    bool may_prefetch = sm->prefetch_line - line < sm->prefetch_lines &&
+                        sm->prefetch_line < (warp->source->code_ops - 1) >> sm->fetch_shift;
+    if (UNLIKELY(entry->number != number || !(known->present & bit) || may_prefetch))
+        return fetch_look_up(sm, warp, line, cycle);
+    known->used |= bit;
+    entry->last_use = known->clock++;
+    warp->entry->counters.l1[CLIENT_instruction_read][OUTCOME_hit] += sm->sectors_per_fetch;
+    warp->fetched_line = line;
+    return true;
+}
+// No fill may be on its way.
+void fetch_flush(struct sm *sm);
 void fetch_receive(struct sm *sm, const struct packet *reply, uint64_t cycle);
 
 // async_copy.c

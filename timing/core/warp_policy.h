@@ -20,10 +20,13 @@ struct warp_history {
     uint64_t state; // the policy's own; 0 at the start of a launch
 };
 
+// One of the scheduler's `ready` warps, of which there is at least one; or NO_WARP to issue nothing
+// in this cycle.
+typedef unsigned warp_choice(uint64_t ready, struct warp_history *history,
+                             const struct warp_view *view);
+
 struct warp_policy {
-    // One of the scheduler's `ready` warps, of which there is at least one; or NO_WARP to issue
-    // nothing in this cycle.
-    unsigned (*choose)(uint64_t ready, struct warp_history *history, const struct warp_view *view);
+    warp_choice *choose;
 };
 
 extern const struct warp_policy WARP_POLICY_LRR, WARP_POLICY_GTO, WARP_POLICY_TWO_LEVEL,

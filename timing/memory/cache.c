@@ -140,14 +140,6 @@ void cache_preload_line(const struct cache *cache, uint64_t address) {
     preload_line(&cache->lines[first + way]);
 }
 
-void cache_preload_hint(const struct cache *cache, struct cache_hint hint) {
-    if (cache->is_empty) return;
-    preload_line(&cache->sets[hint.set]);
-    preload_line(&cache->prints[hint.line]);
-    preload_line(&cache->stamps[hint.line]);
-    preload_line(&cache->lines[hint.line]);
-}
-
 static void forget_clean_data(struct cache *cache, uint32_t line_index) {
     struct cache_line *line = &cache->lines[line_index];
     line->valid &= line->dirty;

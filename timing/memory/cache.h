@@ -87,18 +87,12 @@ void cache_invalidate(struct cache *cache, uint64_t address);
 // back. The line stays, clean.
 struct cache_result cache_clean_excess(struct cache *cache, uint32_t set, uint32_t dirty_ways);
 
-// Where a line that is read over and over was last found. It starts as {0}.
-struct cache_hint {
-    uint32_t set, line;
-};
-
 // These change nothing. They start the host fetching what accesses or a fill will soon need.
 // The first is false where that is too much for so few. Then each access may take the next two
 // steps, with those of all the others in between.
 bool cache_preload_accesses(const struct cache *cache, size_t count);
 void cache_preload_set(const struct cache *cache, uint64_t address);
 void cache_preload_line(const struct cache *cache, uint64_t address);
-void cache_preload_hint(const struct cache *cache, struct cache_hint hint);
 static inline void cache_preload_fill(const struct cache *cache, uint32_t line) {
     preload_line(&cache->lines[line]);
     preload_line(&cache->stamps[line]);

@@ -158,24 +158,6 @@ ALWAYS_INLINE bool cache_hits(struct cache *cache, uint64_t address, uint8_t sec
     return true;
 }
 
-// A short cut for lines that are read over and over. It counts nothing, and does nothing unless it
-// hits.
-static inline bool cache_hits_whole_line(struct cache *cache, uint64_t address,
-                                         struct cache_hint *hint) {
-    if (UNLIKELY(cache->is_empty)) return false;
-    struct cache_spot spot = {address >> cache->line_shift, hint->set, hint->line, true};
-    if (UNLIKELY(cache->prints[spot.line] != cache_print_of(spot.number) ||
-                 cache->lines[spot.line].upper_number != spot.number >> PRINT_BITS)) {
-        spot = cache_find(cache, address);
-        if (!spot.is_present) return false;
-        *hint = (struct cache_hint){spot.set, spot.line};
-    }
-    const struct cache_line *line = &cache->lines[spot.line];
-    if (line->valid != cache->all_sectors) return false;
-    cache_touch(cache, spot, line->pending, line->dirty);
-    return true;
-}
-
 ALWAYS_INLINE void cache_write_line(struct cache *cache, struct cache_spot spot, uint8_t sectors,
                                     uint32_t words, bool dirties) {
     struct cache_line *line = &cache->lines[spot.line];

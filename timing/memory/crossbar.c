@@ -109,7 +109,7 @@ static void sort_by_ranking(const struct network *network, uint32_t receiver,
         }
     }
     for (uint32_t i = 0; i < count; i++)
-        *queue_at(&queue, queue.end + ways_count_below(keys, keys[i])) = *packets[i];
+        *queue_at(&queue, queue.end + count_bits(ways_below(keys, keys[i]))) = *packets[i];
 }
 
 static void sort_by_counting(const struct network *network, uint32_t receiver,

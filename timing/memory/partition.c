@@ -509,9 +509,9 @@ void partition_install(struct partition *partition, unsigned slice, uint64_t add
 }
 
 bool partition_holds(struct partition *partition, unsigned slice, uint64_t address) {
-    return cache_hits_whole_line(&partition->slices[slice].cache,
-                                 address_in_slice(&partition->map, address),
-                                 &(struct cache_hint){0});
+    struct cache *cache = &partition->slices[slice].cache;
+    return !cache->is_empty &&
+           cache_hits(cache, address_in_slice(&partition->map, address), cache->all_sectors);
 }
 
 void partition_prefetch(struct partition *partition, unsigned slice, uint64_t address,

@@ -1,7 +1,7 @@
 // Searches a set's ways, many at a time. They have no branch that depends on the values, which the
 // host would often mispredict.
 #pragma once
-#include <emmintrin.h>
+#include <immintrin.h>
 
 #include "base/util.h"
 
@@ -14,22 +14,45 @@ static inline __m128i ways_load(const int16_t *ways) {
     return _mm_loadu_si128((const __m128i *)ways);
 }
 
+// Of WAYS_AT_ONCE: bits for those that hold `value`, and for those below it.
+#if defined(__AVX512BW__)
+static inline uint32_t ways_equal(const int16_t *ways, int value) {
+    return _mm512_cmpeq_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value));
+}
+
+static inline uint32_t ways_below(const int16_t *ways, int value) {
+    return _mm512_cmplt_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value));
+}
+#else
 // From 16 bits, GCC may pass the value through the stack in a way that stalls the host.
 static inline __m128i ways_all(int value) {
     return _mm_shuffle_epi32(_mm_shufflelo_epi16(_mm_cvtsi32_si128(value), 0), 0);
 }
 
-static inline uint32_t ways_matching_of_16(const int16_t *ways, __m128i wanted) {
-    return _mm_movemask_epi8(
-        _mm_packs_epi16(_mm_cmpeq_epi16(ways_load(ways), wanted),
-                        _mm_cmpeq_epi16(ways_load(ways + WAYS_IN_VECTOR), wanted)));
+#define WAYS_OF_16(compare, ways, value)                           \
+    (uint32_t) _mm_movemask_epi8(                                  \
+        _mm_packs_epi16(compare(ways_load(ways), ways_all(value)), \
+                        compare(ways_load((ways) + WAYS_IN_VECTOR), ways_all(value))))
+
+static inline uint32_t ways_equal(const int16_t *ways, int value) {
+    return WAYS_OF_16(_mm_cmpeq_epi16, ways, value) | WAYS_OF_16(_mm_cmpeq_epi16, ways + 16, value)
+                                                          << 16;
 }
+
+static inline uint32_t ways_below(const int16_t *ways, int value) {
+    return WAYS_OF_16(_mm_cmplt_epi16, ways, value) | WAYS_OF_16(_mm_cmplt_epi16, ways + 16, value)
+                                                          << 16;
+}
+#endif
 
 // Bits for those of the first WAYS_AT_ONCE that hold `value`. Any beyond `count` may be among them.
 static inline uint32_t ways_matching(const int16_t *ways, uint32_t count, int value) {
-    __m128i wanted = ways_all(value);
-    uint32_t found = ways_matching_of_16(ways, wanted);
-    return count > 16 ? found | ways_matching_of_16(ways + 16, wanted) << 16 : found;
+    if (count > 16) return ways_equal(ways, value);
+#if defined(__AVX512BW__)
+    return _mm256_cmpeq_epi16_mask(_mm256_loadu_epi16(ways), _mm256_set1_epi16((int16_t)value));
+#else
+    return WAYS_OF_16(_mm_cmpeq_epi16, ways, value);
+#endif
 }
 
 static inline int16_t ways_least(const int16_t *ways, uint32_t count) {
@@ -41,10 +64,15 @@ static inline int16_t ways_least(const int16_t *ways, uint32_t count) {
     const int16_t *last = ways + count - WAYS_IN_VECTOR;
     __m128i least = ways_load(last);
     for (; ways < last; ways += WAYS_IN_VECTOR) least = _mm_min_epi16(least, ways_load(ways));
+#if defined(__AVX2__)
+    __m128i unsigned_least = _mm_minpos_epu16(_mm_xor_si128(least, _mm_set1_epi16(INT16_MIN)));
+    return (int16_t)(_mm_cvtsi128_si32(unsigned_least) ^ INT16_MIN);
+#else
     least = _mm_min_epi16(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(1, 0, 3, 2)));
     least = _mm_min_epi16(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(2, 3, 0, 1)));
     least = _mm_min_epi16(least, _mm_shufflelo_epi16(least, _MM_SHUFFLE(2, 3, 0, 1)));
     return (int16_t)_mm_cvtsi128_si32(least);
+#endif
 }
 
 // One of the `count` must hold `value`.
@@ -53,15 +81,4 @@ static inline uint32_t ways_first_with(const int16_t *ways, uint32_t count, int1
         uint32_t found = ways_matching(ways + way, count - way, value);
         if (found) return way + lowest_bit(found);
     }
-}
-
-// Of WAYS_AT_ONCE.
-static inline uint32_t ways_count_below(const int16_t *ways, int value) {
-    __m128i limit = ways_all(value);
-    uint32_t below = 0;
-    for (unsigned way = 0; way < WAYS_AT_ONCE; way += 2 * WAYS_IN_VECTOR)
-        below += count_bits(_mm_movemask_epi8(
-            _mm_packs_epi16(_mm_cmplt_epi16(ways_load(ways + way), limit),
-                            _mm_cmplt_epi16(ways_load(ways + way + WAYS_IN_VECTOR), limit))));
-    return below;
 }

@@ -63,13 +63,23 @@ INLINE bool set_predicates(struct warp *warp, const struct op *op, uint32_t lane
 HANDLER(setp32) {
     uint32_t spare = 32 - type_bits(op->mode.type),
              flip = type_is_signed(op->mode.type) ? 0 : 1U << 31;
-#define AS_S32(operand) ((int32_t)(in_word(warp, op, 2 * (operand))[lane] << spare ^ flip))
-    RETURN_SETP(AS_S32);
+    ints a[WORD_VECTORS], b[WORD_VECTORS];
+    EACH_VECTOR(v) {
+        a[v] = (ints)(in_vectors(warp, op, 0)[v] << spare ^ flip);
+        b[v] = (ints)(in_vectors(warp, op, 2)[v] << spare ^ flip);
+    }
+    uint32_t less = LANES_OF_VECTORS(where_less(a[v], b[v])),
+             greater = LANES_OF_VECTORS(where_less(b[v], a[v]));
+    uint32_t result = holds(&op->mode, (struct order){less, ~(less | greater), greater});
+    return set_predicates(warp, op, lanes, result, ~result);
 }
 
 static struct order integer_order(const struct warp *warp, const struct op *op, enum type type) {
     uint64_t spare = 64 - type_bits(type), flip = type_is_signed(type) ? 0 : UINT64_C(1) << 63;
-#define AS_S64(operand) ((int64_t)(in_wide(warp, op, operand, lane) << spare ^ flip))
+    _Alignas(64) uint64_t values[2][WARP_LANES];
+    for (unsigned operand = 0; operand < 2; operand++)
+        join_words(values[operand], warp, op, operand);
+#define AS_S64(operand) ((int64_t)(values[operand][lane] << spare ^ flip))
     return ORDER_OF(AS_S64);
 }
 

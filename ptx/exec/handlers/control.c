@@ -11,7 +11,7 @@ INLINE bool yields_on(struct warp *warp, const struct edge *edge) {
            spin_note_lap(warp);
 }
 
-static void park_on(struct warp *warp, const struct edge *edge, uint32_t lanes, bool yields) {
+INLINE void park_on(struct warp *warp, const struct edge *edge, uint32_t lanes, bool yields) {
     warp_park(warp, (struct lane_group){edge->op, warp->frame, NULL, lanes, edge->rank,
                                         yields ? GROUP_YIELDED : GROUP_READY, 0});
 }
@@ -223,10 +223,11 @@ HANDLER(barrier) {
     warp->barrier_threads = threads;
     warp->votes += count_bits(lanes);
     warp->true_votes += count_bits(lanes & read_predicate_operand(warp, op, 2));
-    warp_park_others(warp, op, lanes);
+    if (UNLIKELY(lanes != warp->live)) warp_park_others(warp, op, lanes);
     warp_park(warp,
               (struct lane_group){op, warp->frame, NULL, lanes, op->rank, GROUP_AT_BARRIER, name});
-    return warp_pick(warp);
+    warp->state = STEP_BLOCKS;
+    return (UNLIKELY(lanes != warp->live) || barrier_arrive(warp)) && warp_pick(warp);
 }
 
 static uint64_t read_clock(struct warp *warp, const struct op *op) {

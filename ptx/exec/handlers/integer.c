@@ -31,23 +31,41 @@ INLINE uint32_t upper_product(struct mode mode, uint32_t a, uint32_t b) {
     return ((uint64_t)a * b >> 32) - (((-(a >> 31) & b) + (-(b >> 31) & a)) & is_signed);
 }
 
-// Nearly every address comes from this. GCC makes vector code of it only if it is done in words.
-INLINE bool mad_wide(struct warp *warp, const struct op *op, uint32_t lanes, enum type type) {
-    LANES(low);
-    LANES(high);
-    EACH_LANE (lane) {
-        uint32_t a = in_word(warp, op, 0)[lane], b = in_word(warp, op, 2)[lane];
-        low[lane] = a * b + in_word(warp, op, 4)[lane];
-        high[lane] = upper_product((struct mode){.type = type}, a, b) + in_word(warp, op, 5)[lane] +
-                     (low[lane] < a * b);
+// The whole products of the even lanes, in pairs of words.
+INLINE uints multiply_even_lanes(uints a, uints b, bool is_signed) {
+#if defined(__AVX512F__)
+    return (uints)(is_signed ? _mm512_mul_epi32((__m512i)a, (__m512i)b)
+                             : _mm512_mul_epu32((__m512i)a, (__m512i)b));
+#elif defined(__AVX2__)
+    return (uints)(is_signed ? _mm256_mul_epi32((__m256i)a, (__m256i)b)
+                             : _mm256_mul_epu32((__m256i)a, (__m256i)b));
+#else
+    uints correction = ((uints)((ints)a >> 31) & b) + ((uints)((ints)b >> 31) & a);
+    return (uints)_mm_mul_epu32((__m128i)a, (__m128i)b) -
+           (is_signed ? (uints)_mm_slli_epi64((__m128i)correction, 32) : uints_all(0));
+#endif
+}
+
+// Nearly every address comes from this.
+INLINE bool mad_wide(struct warp *warp, const struct op *op, uint32_t lanes, bool is_signed) {
+    enum { EVEN_LANES = 0x5555 };
+    uints low[WORD_VECTORS], high[WORD_VECTORS];
+    EACH_VECTOR(v) {
+        uints a = in_vectors(warp, op, 0)[v], b = in_vectors(warp, op, 2)[v];
+        uints even = multiply_even_lanes(a, b, is_signed),
+              odd = multiply_even_lanes(UINTS_SWAPPED(a, 1), UINTS_SWAPPED(b, 1), is_signed);
+        uints addend = in_vectors(warp, op, 4)[v];
+        low[v] = uints_select(EVEN_LANES, even, UINTS_SWAPPED(odd, 1)) + addend;
+        high[v] = uints_select(EVEN_LANES, UINTS_SWAPPED(even, 1), odd) +
+                  in_vectors(warp, op, 5)[v] - (uints)(low[v] < addend);
     }
-    out_word(warp, op, 0, low, lanes);
-    out_word(warp, op, 1, high, lanes);
+    out_vectors(warp, op, 0, low, lanes);
+    out_vectors(warp, op, 1, high, lanes);
     return true;
 }
 
-HANDLER(mad_wide_u32) { return mad_wide(warp, op, lanes, TYPE_u32); }
-HANDLER(mad_wide_s32) { return mad_wide(warp, op, lanes, TYPE_s32); }
+HANDLER(mad_wide_u32) { return mad_wide(warp, op, lanes, false); }
+HANDLER(mad_wide_s32) { return mad_wide(warp, op, lanes, true); }
 HANDLER_32(mad_high32, upper_product(mode, a, b) + c)
 
 // Addresses make this common enough to be worth adding word by word.

@@ -3,20 +3,11 @@
 //
 // A handler reads all its operands before it writes a result, since the two may share a word.
 #pragma once
+#include "base/vectors.h"
 #include "ptx/exec/warp.h"
 #include "ptx/soft_float.h"
 
-#if defined(SIMD_PATH_avx512)
-#define HANDLER_NAME(name) op_##name##_avx512
-#elif defined(SIMD_PATH_avx2)
-#define HANDLER_NAME(name) op_##name##_avx2
-#else
-#define HANDLER_NAME(name) op_##name##_plain
-#endif
-
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
+#define HANDLER_NAME(name) SIMD_NAME(op_##name)
 
 #define INLINE static inline __attribute__((always_inline))
 #define MAYBE_UNUSED __attribute__((unused))
@@ -27,6 +18,8 @@
 
 // Declares an array with one word for each lane.
 #define LANES(name) _Alignas(64) uint32_t name[WARP_LANES]
+
+typedef uint32_t aliased_word __attribute__((may_alias));
 
 // Copies the lanes of `mask`.
 INLINE void lanes_store(uint32_t *to, const uint32_t *from, uint32_t mask) {
@@ -65,17 +58,29 @@ INLINE uint32_t lanes_mask(const uint32_t *words) {
     return mask;
 }
 
+// The words at these places, modulo 32, in a table of 32.
+INLINE uints uints_look_up(const void *table, uints places) {
+    const unaligned_uints *parts = table;
+#if defined(__AVX512F__)
+    return (uints)_mm512_permutex2var_epi32((__m512i)parts[0], (__m512i)places, (__m512i)parts[1]);
+#elif defined(__AVX2__)
+    __m256 found[WORD_VECTORS], is_odd = (__m256)(places << 28);
+    EACH_VECTOR(v) found[v] = _mm256_permutevar8x32_ps((__m256)parts[v], (__m256i)places);
+    return (uints)_mm256_blendv_ps(_mm256_blendv_ps(found[0], found[1], is_odd),
+                                   _mm256_blendv_ps(found[2], found[3], is_odd),
+                                   (__m256)(places << 27));
+#else
+    uints found;
+    for (unsigned i = 0; i < VECTOR_LANES; i++)
+        found[i] = parts[places[i] / VECTOR_LANES % WORD_VECTORS][places[i] % VECTOR_LANES];
+    return found;
+#endif
+}
+
 // to[lane] = table[index[lane]], for a table of 32 words.
 INLINE void lanes_look_up(uint32_t *to, const void *table, const uint32_t *index) {
-#if defined(__AVX512F__)
-    __m512i first = _mm512_loadu_si512(table),
-            second = _mm512_loadu_si512((const char *)table + 64);
-    for (unsigned at = 0; at < WARP_LANES; at += 16)
-        _mm512_storeu_si512(
-            to + at, _mm512_permutex2var_epi32(first, _mm512_loadu_si512(index + at), second));
-#else
-    EACH_LANE (lane) memcpy(&to[lane], (const char *)table + 4 * (size_t)index[lane], 4);
-#endif
+    EACH_VECTOR(v)
+    ((unaligned_uints *)to)[v] = uints_look_up(table, ((const unaligned_uints *)index)[v]);
 }
 
 // The mask of the lanes for which an expression in `lane` holds.
@@ -92,7 +97,20 @@ INLINE const uint32_t *in_word(const struct warp *warp, const struct op *op, uns
 
 INLINE void out_word(struct warp *warp, const struct op *op, unsigned index, const uint32_t *value,
                      uint32_t lanes) {
-    lanes_store(__builtin_assume_aligned(warp->bases[0] + op->out[index], 64), value, lanes);
+    lanes_store(__builtin_assume_aligned(word_at(warp, op->out[index]), 64), value, lanes);
+}
+
+INLINE const uints *in_vectors(const struct warp *warp, const struct op *op, unsigned index) {
+    return (const uints *)word_at(warp, op->in[index]);
+}
+
+INLINE void out_vectors(struct warp *warp, const struct op *op, unsigned index,
+                        const uints value[WORD_VECTORS], uint32_t lanes) {
+    uints *to = (uints *)word_at(warp, op->out[index]);
+    if (LIKELY(lanes == ALL_LANES))
+        EACH_VECTOR(v) to[v] = value[v];
+    else
+        EACH_VECTOR(v) to[v] = uints_select(lanes >> v * VECTOR_LANES, value[v], to[v]);
 }
 
 INLINE uint64_t in_wide(const struct warp *warp, const struct op *op, unsigned operand,
@@ -117,18 +135,43 @@ INLINE uint64_t in_wide(const struct warp *warp, const struct op *op, unsigned o
         return true;                                                                              \
     }
 
-#define COMPUTE_64(expression)                                                                \
-    LANES(low);                                                                               \
-    LANES(high);                                                                              \
-    EACH_LANE (lane) {                                                                        \
-        MAYBE_UNUSED uint64_t a = in_wide(warp, op, 0, lane), b = in_wide(warp, op, 1, lane), \
-                              c = in_wide(warp, op, 2, lane);                                 \
-        uint64_t result = (expression);                                                       \
-        low[lane] = result;                                                                   \
-        high[lane] = result >> 32;                                                            \
-    }                                                                                         \
-    out_word(warp, op, 0, low, lanes);                                                        \
-    out_word(warp, op, 1, high, lanes)
+// GCC makes vector code of these only as loops of their own.
+#define WIDE_LANES(name) _Alignas(64) uint64_t name[WARP_LANES]
+
+INLINE void join_words(uint64_t *restrict to, const struct warp *warp, const struct op *op,
+                       unsigned operand) {
+    const uint32_t *low = in_word(warp, op, 2 * operand),
+                   *high = in_word(warp, op, 2 * operand + 1);
+    aliased_word *halves = (aliased_word *)to;
+    for (size_t lane = 0; lane < WARP_LANES; lane++) {
+        halves[2 * lane] = low[lane];
+        halves[2 * lane + 1] = high[lane];
+    }
+}
+
+// Writes the op's first `count` results, from lanes that each have that many words in a row.
+INLINE void out_interleaved(struct warp *warp, const struct op *op, const void *from,
+                            unsigned count, uint32_t lanes) {
+    _Alignas(64) uint32_t results[OP_OUTS][WARP_LANES];
+    for (size_t lane = 0; lane < WARP_LANES; lane++)
+        for (size_t i = 0; i < count; i++)
+            results[i][lane] = ((const aliased_word *)from)[count * lane + i];
+    for (unsigned i = 0; i < count; i++) out_word(warp, op, i, results[i], lanes);
+}
+
+#define COMPUTE_64(expression)                                          \
+    WIDE_LANES(as);                                                     \
+    WIDE_LANES(bs);                                                     \
+    WIDE_LANES(cs);                                                     \
+    WIDE_LANES(results);                                                \
+    join_words(as, warp, op, 0);                                        \
+    join_words(bs, warp, op, 1);                                        \
+    join_words(cs, warp, op, 2);                                        \
+    EACH_LANE (lane) {                                                  \
+        MAYBE_UNUSED uint64_t a = as[lane], b = bs[lane], c = cs[lane]; \
+        results[lane] = (expression);                                   \
+    }                                                                   \
+    out_interleaved(warp, op, results, 2, lanes)
 
 // Runs in vector code, on 64-bit operands.
 #define HANDLER_64(name, expression) \

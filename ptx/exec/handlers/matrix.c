@@ -5,7 +5,7 @@
 // The stored depth of A. That of B is twice as much if A is sparse.
 enum { MAX_DEPTH = 64, MAX_B_FACTORS = ACCUMULATOR_LANE_ELEMENTS * 2 * MAX_DEPTH };
 
-INLINE struct factor factor_of(words packed, enum element element, unsigned part, bool is_float) {
+INLINE struct factor factor_of(uints packed, enum element element, unsigned part, bool is_float) {
     return is_float ? float_factor(packed, element, part) : integer_factor(packed, element, part);
 }
 
@@ -26,7 +26,7 @@ INLINE void spread_rows(struct factor *row, const struct warp *warp, const uint3
 }
 
 // Gives each lane its two columns of one tile of B. The second is `depth` factors on.
-INLINE void spread_columns(struct factor *columns, size_t depth, const words *tile,
+INLINE void spread_columns(struct factor *columns, size_t depth, const uints *tile,
                            enum element element, bool is_float) {
     size_t parts = input_lane_elements(element);
     for (size_t part = 0; part < parts; part++) {

@@ -30,7 +30,7 @@ static const struct float_format FLOAT_FORMATS[ELEMENT_COUNT] = {
 };
 
 // Element number `part` of each word.
-INLINE struct factor float_factor(words packed, enum element element, unsigned part) {
+INLINE struct factor float_factor(uints packed, enum element element, unsigned part) {
     struct float_format format = FLOAT_FORMATS[element];
     int bias = (1 << (format.exponent_bits - 1)) - 1;
     int32_t fields = (int32_t)low_bits(format.exponent_bits + format.fraction_bits)
@@ -48,9 +48,9 @@ INLINE struct factor float_factor(words packed, enum element element, unsigned p
     };
 }
 
-INLINE struct factor integer_factor(words packed, enum element element, unsigned part) {
+INLINE struct factor integer_factor(uints packed, enum element element, unsigned part) {
     unsigned spare = 32 - element_bits(element);
-    words top = packed << (spare - element_bits(element) * part);
+    uints top = packed << (spare - element_bits(element) * part);
     ints value = element_kind(element) == KIND_SIGNED ? (ints)top >> spare : (ints)(top >> spare);
     return (struct factor){.value = floats_convert(value)};
 }
@@ -65,10 +65,10 @@ INLINE floats round_to_f16(floats value) {
     return (floats)ints_select(magnitude > F32_INFINITY, ints_all(F32_MAGNITUDE), rounded);
 }
 
-INLINE words f16_bits(floats value) {
+INLINE uints f16_bits(floats value) {
     ints rounded = (ints)round_to_f16(value), magnitude = rounded & F32_MAGNITUDE;
-    words bits = (words)((floats)magnitude * 0x1p-112F) >> 13 & 0x7fff;
-    return bits | (words)(rounded & F32_SIGN) >> 16;
+    uints bits = (uints)((floats)magnitude * 0x1p-112F) >> 13 & 0x7fff;
+    return bits | (uints)(rounded & F32_SIGN) >> 16;
 }
 
 static __attribute__((noinline, cold)) floats
@@ -89,7 +89,7 @@ INLINE floats round_units(const struct tensor_arithmetic *arithmetic, ints units
     // With the first bit that does not fit cleared, rounding to nearest truncates.
     floats kept = floats_convert(magnitude & ~(magnitude >> 24));
     ints sum = (ints)(kept * unit) | (units & F32_SIGN);
-    if (!arithmetic->rounds_to_f16) return (floats)((words)sum & tensor_result_mask(arithmetic));
+    if (!arithmetic->rounds_to_f16) return (floats)((uints)sum & tensor_result_mask(arithmetic));
     return round_to_f16((floats)(sum | ((ints_truncate(kept) != magnitude) & 1)));
 }
 
@@ -123,7 +123,7 @@ INLINE ints add_integer_products(unsigned count, const struct factor *a, const s
         parts[0] += a[k].value * b[k].value;
         parts[1] += a[k + 1].value * b[k + 1].value;
     }
-    ints products = ints_truncate(parts[0] + parts[1]), sum = (ints)((words)c + (words)products);
+    ints products = ints_truncate(parts[0] + parts[1]), sum = (ints)((uints)c + (uints)products);
     if (!saturates) return sum;
     return ints_select(((sum ^ c) & (sum ^ products)) >> 31, c >> 31 ^ INT32_MAX, sum);
 }
@@ -155,10 +155,10 @@ INLINE void write_accumulator(struct warp *warp, const struct op *op, floats (*s
         for (unsigned v = 0; v < WORD_VECTORS; v++) sums[i][v] = make_finite(sums[i][v], element);
     for (size_t i = 0; i < lists->out_count; i++)
         for (unsigned v = 0; v < WORD_VECTORS; v++) {
-            words *result = &vectors_at(warp, lists->outs[i])[v];
+            uints *result = &vectors_at(warp, lists->outs[i])[v];
             if (element == ELEMENT_f16)
                 *result = f16_bits(sums[2 * i][v]) | f16_bits(sums[2 * i + 1][v]) << 16;
             else
-                *result = (words)sums[i][v];
+                *result = (uints)sums[i][v];
         }
 }

@@ -43,7 +43,7 @@ INLINE void fetch_factors(struct factor factors[WORD_VECTORS][DEPTH],
         lanes_look_up(packed, lines[word], from_lanes);
         for (unsigned v = 0; v < WORD_VECTORS; v++)
             for (unsigned part = 0; part < 2; part++)
-                factors[v][2 * word + part] = float_factor(((words *)packed)[v], ELEMENT_f16, part);
+                factors[v][2 * word + part] = float_factor(((uints *)packed)[v], ELEMENT_f16, part);
     }
 }
 

@@ -2,8 +2,6 @@
 // registers and their operands to be shuffled, which the compiler does not find in loops over
 // lanes.
 #pragma once
-#include <immintrin.h>
-
 #include "ptx/exec/handlers/lanes.h"
 #include "ptx/matrix.h"
 
@@ -21,30 +19,17 @@
     }                                                                                      \
     INLINE void name##_of_warp(struct warp *warp, const struct op *op)
 
-#if defined(__AVX512F__)
-enum { VECTOR_LANES = 16 };
-#elif defined(__AVX2__)
-enum { VECTOR_LANES = 8 };
-#else
-enum { VECTOR_LANES = 4 };
-#endif
+enum { VECTOR_QUADS = VECTOR_LANES / QUAD_LANES };
 
-enum { WORD_VECTORS = WARP_LANES / VECTOR_LANES, VECTOR_QUADS = VECTOR_LANES / QUAD_LANES };
-
-// A cast between these keeps the bits.
-typedef float floats __attribute__((vector_size(4 * VECTOR_LANES), may_alias));
-typedef int32_t ints __attribute__((vector_size(4 * VECTOR_LANES), may_alias));
-typedef uint32_t words __attribute__((vector_size(4 * VECTOR_LANES), may_alias));
-
-INLINE words *vectors_at(const struct warp *warp, uint32_t place) {
-    return (words *)word_at(warp, place);
+INLINE uints *vectors_at(const struct warp *warp, uint32_t place) {
+    return (uints *)word_at(warp, place);
 }
 
 INLINE ints ints_all(int32_t value) { return (ints){0} + value; }
 INLINE ints ints_select(ints mask, ints yes, ints no) { return (yes & mask) | (no & ~mask); }
 INLINE ints ints_truncate(floats value) { return __builtin_convertvector(value, ints); }
 INLINE floats floats_convert(ints value) { return __builtin_convertvector(value, floats); }
-INLINE floats floats_power_of_two(ints exponent) { return (floats)((words)(exponent + 127) << 23); }
+INLINE floats floats_power_of_two(ints exponent) { return (floats)((uints)(exponent + 127) << 23); }
 
 // ints_any: whether a lane is negative.
 // ints_spread: gives all lanes of each quad the value of its lane `place`.

@@ -2,37 +2,76 @@
 // them in the step for the timing model, and moves the data by the quickest way their shape allows.
 #include "ptx/exec/handlers/addresses.h"
 
-INLINE uint32_t find_own_offsets(struct memory_access *access, const struct warp *warp,
-                                 const struct op *op, uint32_t lanes, enum access_kind kind) {
+INLINE bool find_own_offsets(struct memory_access *access, const struct warp *warp,
+                             const struct op *op, uint32_t lanes, enum access_kind kind) {
     return find_offsets(access, op, lanes, kind, in_word(warp, op, 0), op->immediate);
 }
 
+// With fewer, a load goes lane by lane.
+enum { LEAST_LANES_TO_GATHER = 8 };
+
 INLINE void load_uniform(struct warp *warp, const struct op *op, const char *from, uint32_t lanes) {
-    uint32_t words[4];
-    LANES(result);
-    read_whole(words, from, op->bytes);
+    uint32_t values[4];
+    uints result[WORD_VECTORS];
+    read_whole(values, from, op->bytes);
     for (unsigned i = 0; i < op->bytes / 4U; i++) {
-        EACH_LANE (lane) result[lane] = words[i];
-        out_word(warp, op, i, result, lanes);
+        EACH_VECTOR(v) result[v] = uints_all(values[i]);
+        out_vectors(warp, op, i, result, lanes);
     }
+}
+
+// From the 32 words at `window`, at these offsets in bytes.
+INLINE void load_from_window(struct warp *warp, const struct op *op, const void *window,
+                             const uints offsets[WORD_VECTORS], uint32_t lanes) {
+    uints result[WORD_VECTORS];
+    for (unsigned i = 0, count = op->bytes / 4U; i < count; i++) {
+        EACH_VECTOR(v) result[v] = uints_look_up(window, offsets[v] / 4 + i);
+        out_vectors(warp, op, i, result, lanes);
+    }
+}
+
+// Lanes that take no part have a sound address too, so all are read and none is tested.
+NEVER_INLINE void gather(struct warp *warp, const struct op *op, const struct memory_access *access,
+                         const char *memory) {
+    const char *base = memory + (access->lowest >> 32 << 32);
+    if (op->bytes == 4) {
+        LANES(result);
+        EACH_LANE (lane) result[lane] = *(const aliased_word *)(base + access->low[lane]);
+        out_word(warp, op, 0, result, access->lanes);
+    } else {
+        WIDE_LANES(values);
+        EACH_LANE (lane) values[lane] = *(const whole_8 *)(base + access->low[lane]);
+        out_interleaved(warp, op, values, 2, access->lanes);
+    }
+}
+
+NEVER_INLINE void load_consecutive(struct warp *warp, const struct op *op, const char *from) {
+    if (op->bytes == 8)
+        out_interleaved(warp, op, from, 2, ALL_LANES);
+    else
+        out_interleaved(warp, op, from, 4, ALL_LANES);
 }
 
 INLINE void load(struct warp *warp, const struct op *op, const struct memory_access *access,
                  const char *memory, bool may_overread) {
     const char *first = memory + access->lowest;
-    LANES(result);
-    if (op->bytes >= 4 && access->shape == SHAPE_UNIFORM) {
+    // Another thread may be writing a coherent load's words, which must then come together.
+    bool by_words = op->bytes == 4 || (op->bytes > 4 && !(op->mode.flags & FLAG_coherent));
+    uints values[WORD_VECTORS];
+    if (op->bytes == 4 && access->shape == SHAPE_CONSECUTIVE) {
+        EACH_VECTOR(v) values[v] = ((const unaligned_uints *)first)[v];
+        out_vectors(warp, op, 0, values, ALL_LANES);
+    } else if (op->bytes >= 4 && access->shape == SHAPE_UNIFORM) {
         load_uniform(warp, op, first, access->lanes);
-    } else if (op->bytes == 4 && access->shape == SHAPE_CONSECUTIVE) {
-        out_word(warp, op, 0, (const uint32_t *)first, ALL_LANES);
+    } else if (by_words && access->shape == SHAPE_CONSECUTIVE) {
+        load_consecutive(warp, op, first);
     } else if (op->bytes >= 4 && may_overread &&
                access->highest - access->lowest + op->bytes <= WORD_BYTES) {
-        LANES(index);
-        for (unsigned i = 0; i < op->bytes / 4U; i++) {
-            EACH_LANE (lane) index[lane] = (access->low[lane] - (uint32_t)access->lowest) / 4 + i;
-            lanes_look_up(result, first, index);
-            out_word(warp, op, i, result, access->lanes);
-        }
+        EACH_VECTOR(v) values[v] = ((const uints *)access->low)[v] - (uint32_t)access->lowest;
+        load_from_window(warp, op, first, values, access->lanes);
+    } else if (by_words && op->bytes <= 8 && count_bits(access->lanes) >= LEAST_LANES_TO_GATHER &&
+               access->lowest >> 32 == access->highest >> 32) {
+        gather(warp, op, access, memory);
     } else {
         access_load(warp, op, access, memory);
     }
@@ -67,6 +106,10 @@ INLINE void note_access(struct warp *warp, const struct op *op, enum access_kind
         warp->tries_lock = true;
 }
 
+INLINE void count_shared(struct sm_state *sm, const struct op *op, uint32_t lanes) {
+    sm->counts.shared_thread_insts += (1 + (uint64_t)op->merged_accesses) * count_bits(lanes);
+}
+
 INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes,
                           enum access_kind kind) {
     struct sm_state *sm = warp->sm;
@@ -74,7 +117,7 @@ INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes
     if (UNLIKELY(find_own_offsets(access, warp, op, lanes, kind) ||
                  access->highest + op->bytes > sm->shared_bytes))
         return access_check_window(warp, op, access, "shared", sm->shared_bytes);
-    sm->counts.shared_thread_insts += (1 + (uint64_t)op->merged_accesses) * count_bits(lanes);
+    count_shared(sm, op, lanes);
     perform(warp, op, access, kind, warp->shared, true);
     if (kind == ACCESS_ATOMIC && op->one_lane_timed) access->lanes &= -access->lanes;
     if (sm->step->note_shared) sm->step->note_shared(sm->step, op->machine_ops, access);
@@ -172,8 +215,8 @@ INLINE bool perform_global(struct warp *warp, const struct op *op, struct memory
     return true;
 }
 
-static __attribute__((noinline)) bool access_global_slowly(struct warp *warp, const struct op *op,
-                                                           struct memory_access *access) {
+NEVER_INLINE bool access_global_slowly(struct warp *warp, const struct op *op,
+                                       struct memory_access *access) {
     if (!access_check_global(warp, op, access, NULL)) return false;
     bool goes_on = perform_global(warp, op, access, access->kind);
     access_hide_host_addresses(warp, access);
@@ -210,7 +253,7 @@ static bool access_generic(struct warp *warp, const struct op *op, uint32_t lane
                            enum access_kind kind) {
     LANES(low);
     LANES(high);
-    find_addresses(low, high, warp, op, op->immediate);
+    find_addresses((uints *)low, (uints *)high, warp, op, op->immediate);
     struct {
         enum ptx_space space;
         uint32_t lanes;
@@ -251,14 +294,72 @@ HANDLER(atomic) {
     return goes_on;
 }
 
-HANDLER(load_shared) {
+NEVER_INLINE bool load_any_shared(struct warp *warp, const struct op *op, uint32_t lanes) {
     note_access(warp, op, ACCESS_LOAD);
     return access_shared(warp, op, lanes, ACCESS_LOAD);
 }
 
-HANDLER(store_shared) {
-    note_access(warp, op, ACCESS_STORE);
+NEVER_INLINE bool store_any_shared(struct warp *warp, const struct op *op, uint32_t lanes) {
     return access_shared(warp, op, lanes, ACCESS_STORE);
+}
+
+// Most shared accesses lie within 32 words of their first lane's, which one test shows.
+struct shared_window {
+    uints offsets[WORD_VECTORS]; // in bytes
+    uint32_t start;
+};
+
+INLINE bool find_window(struct shared_window *window, const struct warp *warp, const struct op *op,
+                        uint32_t lanes) {
+    uint32_t first = in_word(warp, op, 0)[lowest_bit(lanes)], bytes = op->bytes;
+    window->start = first + op->immediate;
+    EACH_VECTOR(v) window->offsets[v] = in_vectors(warp, op, 0)[v] - first;
+    uint32_t sound =
+        LANES_OF_VECTORS(where_disjoint(window->offsets[v], uints_all(~(WORD_BYTES - bytes))));
+    int64_t room_bytes = (int64_t)warp->sm->shared_bytes - window->start;
+    if (UNLIKELY(room_bytes < WORD_BYTES))
+        sound &= LANES_OF_VECTORS(
+            where_less((ints)window->offsets[v], (ints)uints_all(room_bytes < 0 ? 0 : room_bytes)));
+    return !((lanes & ~sound) | (window->start & (bytes - 1)));
+}
+
+INLINE bool report_window(const struct shared_window *window, struct sm_state *sm,
+                          const struct op *op, uint32_t lanes, enum access_kind kind) {
+    count_shared(sm, op, lanes);
+    if (!sm->step->note_shared) return true;
+    struct memory_access access;
+    EACH_VECTOR(v)((uints *)access.low)[v] = window->offsets[v] + window->start;
+    access.lowest = window->start;
+    access.highest = window->start + WORD_BYTES - op->bytes;
+    access.lanes = lanes;
+    access.bytes = op->bytes;
+    access.kind = kind;
+    sm->step->note_shared(sm->step, op->machine_ops, &access);
+    return true;
+}
+
+HANDLER(load_shared) {
+    struct shared_window window;
+    if (op->bytes < 4 || op->mode.flags & (FLAG_coherent | FLAG_uncached) ||
+        !find_window(&window, warp, op, lanes))
+        return load_any_shared(warp, op, lanes);
+    load_from_window(warp, op, warp->shared + window.start, window.offsets, lanes);
+    return report_window(&window, warp->sm, op, lanes, ACCESS_LOAD);
+}
+
+// The quick case is of words whose lanes each have their own place in the window, less one offset.
+HANDLER(store_shared) {
+    struct shared_window window;
+    uint32_t skipped_bytes = 4 * lowest_bit(lanes);
+    if (op->bytes != 4 || !warp->sm->changed || !find_window(&window, warp, op, lanes) ||
+        window.start < skipped_bytes ||
+        lanes &
+            ~LANES_OF_VECTORS(where_equal(window.offsets[v] + skipped_bytes, 4 * lane_numbers(v))))
+        return store_any_shared(warp, op, lanes);
+    unaligned_uints *to = (unaligned_uints *)(warp->shared + window.start - skipped_bytes);
+    EACH_VECTOR(v)
+    to[v] = uints_select(lanes >> v * VECTOR_LANES, in_vectors(warp, op, 2)[v], to[v]);
+    return report_window(&window, warp->sm, op, lanes, ACCESS_STORE);
 }
 
 // `immediate` says that the fence reaches beyond the block.

@@ -1,7 +1,6 @@
-// Chooses the vector path. rules.mk gives each one's compiler flags.
-#include <string.h>
+#include "base/simd.h"
 
-#include "ptx/ptx.h"
+#include <string.h>
 
 static const char *const NAMES[SIMD_COUNT] = {"plain", "avx2", "avx512"};
 
