@@ -1,53 +1,119 @@
 // Describes each element of the flat array of counters.
 #include "base/counters.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "base/spelling.h"
+#include "base/util.h"
 
 struct description {
-    const char *name, *unit, *meaning;
+    const char *name, *meaning;
 };
 
-#define X(name, unit, meaning) {#name, unit, meaning},
-static const struct description scalars[] = {PROGRAM_COUNTERS(X) TIMING_COUNTERS(X)};
+#define X(name, meaning) {#name, meaning},
+static const struct description flop_kinds[] = {FLOP_KINDS(X)}, op_kinds[] = {OP_KINDS(X)},
+                                queued_kinds[] = {QUEUED_ACCESSES(X)}, stalls[] = {STALLS(X)},
+                                clients[] = {CACHE_CLIENTS(X)}, outcomes[] = {CACHE_OUTCOMES(X)},
+                                transfer_kinds[] = {TRANSFER_KINDS(X)};
 #undef X
-#define X(name, meaning) {#name, "", meaning},
-static const struct description stalls[] = {STALLS(X)};
-static const struct description clients[] = {CACHE_CLIENTS(X)};
-static const struct description outcomes[] = {CACHE_OUTCOMES(X)};
-#undef X
+
+const char *stall_name(enum stall stall) { return stalls[stall].name; }
+const char *transfer_kind_name(enum transfer_kind kind) { return transfer_kinds[kind].name; }
+
+static struct counter_info infos[READING_COUNT];
 
 #define PRINT(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
 
-static struct counter_info cache_counter_info(int level, size_t index) {
-    const struct description *client = &clients[index / OUTCOME_COUNT];
-    const struct description *outcome = &outcomes[index % OUTCOME_COUNT];
-    struct counter_info info = {.unit = "accesses"};
-    if (index % OUTCOME_COUNT == OUTCOME_refusal) info.unit = "requests";
-    PRINT(info.name, "l%d_%s_%s", level, client->name, outcome->name);
-    PRINT(info.meaning, "%s (L%d: %s)", outcome->meaning, level, client->meaning);
-    return info;
+static void describe_array(struct counter_info *info, const char *prefix, const char *suffix,
+                           const char *unit, const struct description *items, size_t count) {
+    for (size_t i = 0; i < count; i++, info++) {
+        info->unit = unit;
+        PRINT(info->name, "%s%s%s", prefix, items[i].name, suffix);
+        PRINT(info->meaning, "%s", items[i].meaning);
+    }
 }
 
-struct counter_info counter_info(size_t index) {
-    if (index >= COUNTER_INDEX(l2)) return cache_counter_info(2, index - COUNTER_INDEX(l2));
-    if (index >= COUNTER_INDEX(l1)) return cache_counter_info(1, index - COUNTER_INDEX(l1));
-    struct counter_info info;
-    if (index >= COUNTER_INDEX(ops_by_active_lanes)) {
-        size_t lanes = index - COUNTER_INDEX(ops_by_active_lanes) + 1;
-        info.unit = "warp instructions";
-        PRINT(info.name, "ops_with_%zu_lanes", lanes);
-        PRINT(info.meaning, "Machine ops issued with %zu of the lanes active", lanes);
-    } else if (index >= COUNTER_INDEX(stall_slots)) {
-        const struct description *stall = &stalls[index - COUNTER_INDEX(stall_slots)];
-        info.unit = "slots";
-        PRINT(info.name, "stall_%s", stall->name);
-        PRINT(info.meaning, "%s", stall->meaning);
-    } else {
-        info.unit = scalars[index].unit;
-        PRINT(info.name, "%s", scalars[index].name);
-        PRINT(info.meaning, "%s", scalars[index].meaning);
+#define DESCRIBE_ARRAY(member, prefix, suffix, unit, items) \
+    describe_array(&infos[READING_INDEX(member)], prefix, suffix, unit, items, COUNT_OF(items))
+
+static void describe_cache(struct counter_info *info, int level) {
+    for (const struct description *client = clients; client < clients + CLIENT_COUNT; client++)
+        for (size_t i = 0; i < OUTCOME_COUNT; i++, info++) {
+            info->unit = i == OUTCOME_refusal ? "requests" : "accesses";
+            PRINT(info->name, "l%d_%s_%s", level, client->name, outcomes[i].name);
+            PRINT(info->meaning, "%s (L%d: %s)", outcomes[i].meaning, level, client->meaning);
+        }
+}
+
+static void describe_all(void) {
+#define X(name, unit, meaning) \
+    infos[COUNTER_INDEX(name)] = (struct counter_info){#name, unit, meaning};
+    PROGRAM_COUNTERS(X)
+    SM_COUNTERS(X) PARTITION_COUNTERS(X)
+#undef X
+#define X(name, unit, meaning) \
+    infos[READING_INDEX(name)] = (struct counter_info){#name, unit, meaning};
+        RUN_COUNTERS(X) HOST_COUNTERS(X)
+#undef X
+            DESCRIBE_ARRAY(kernels.flops, "", "_flops", "operations", flop_kinds);
+    DESCRIBE_ARRAY(kernels.ops_by_kind, "", "_ops", "warp instructions", op_kinds);
+    DESCRIBE_ARRAY(kernels.queued_accesses, "", "_accesses", "warp instructions", queued_kinds);
+    DESCRIBE_ARRAY(kernels.stall_slots, "stall_", "", "slots", stalls);
+    DESCRIBE_ARRAY(transfer_bytes, "", "_bytes", "bytes", transfer_kinds);
+    DESCRIBE_ARRAY(transfer_ns, "", "_ns", "ns", transfer_kinds);
+    for (unsigned lanes = 1; lanes <= WARP_LANES; lanes++) {
+        struct counter_info *info = &infos[COUNTER_INDEX(ops_by_active_lanes) + lanes - 1];
+        info->unit = "warp instructions";
+        PRINT(info->name, "ops_with_%u_lanes", lanes);
+        PRINT(info->meaning, "Machine ops issued with %u of the lanes active", lanes);
     }
-    return info;
+    describe_cache(&infos[COUNTER_INDEX(l1)], 1);
+    describe_cache(&infos[COUNTER_INDEX(l2)], 2);
+}
+
+const struct counter_info *counter_info(size_t index) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_all);
+    return &infos[index];
+}
+
+bool counter_find(const char *name, size_t *index, struct error *error) {
+    for (*index = 0; *index < READING_COUNT; ++*index)
+        if (strcmp(name, counter_info(*index)->name) == 0) return true;
+    const char *nearest = infos->name;
+    for (const struct counter_info *info = infos; info < infos + READING_COUNT; info++)
+        if (edit_distance(name, info->name) < edit_distance(name, nearest)) nearest = info->name;
+    return error_set(
+        error, ERROR_INVALID_VALUE,
+        "unknown counter '%.80s'; the nearest is %s, and `warpsim counters` lists them", name,
+        nearest);
+}
+
+static bool is_known_while_running(size_t index) {
+    return counter_is_by_sm(index) && index != COUNTER_INDEX(stall_slots[STALL_idle]) &&
+           (index < COUNTER_INDEX(cycles) || index > COUNTER_INDEX(active_warp_cycles));
+}
+
+int counters_of_monitors(const char *list, size_t indices[MONITOR_COUNT], struct error *error) {
+    char copy[MONITOR_NAMES_BYTES], *rest;
+    PRINT(copy, "%s", list);
+    int count = 0;
+    for (const char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+        if (count == MONITOR_COUNT)
+            error_set(error, ERROR_CONFIG, "names more than %d counters", MONITOR_COUNT);
+        else if (!counter_find(name, &indices[count], error))
+            error_set(error, ERROR_CONFIG, "has an %s", error_message(error));
+        else if (!is_known_while_running(indices[count++]))
+            error_set(error, ERROR_CONFIG, "names %s, which an SM does not count as it runs", name);
+        if (error->kind) return -1;
+    }
+    return count;
+}
+
+bool monitors_check(const char *list, struct error *error) {
+    return counters_of_monitors(list, (size_t[MONITOR_COUNT]){0}, error) >= 0;
 }
 
 static bool l1_serves(const struct gpu_config *gpu, enum cache_client client) {
@@ -61,9 +127,10 @@ static bool l1_serves(const struct gpu_config *gpu, enum cache_client client) {
 }
 
 bool counter_is_modelled(size_t index, const struct gpu_config *gpu, bool timed) {
+    if (index >= COUNTER_COUNT) return true;
     if (!timed) return index < COUNTER_INDEX(cycles);
     if (index >= COUNTER_INDEX(l2)) return gpu->l2.size_bytes;
-    if (index >= COUNTER_INDEX(l1))
+    if (index >= COUNTER_INDEX(l1) && counter_is_by_sm(index))
         return l1_serves(gpu, (index - COUNTER_INDEX(l1)) / OUTCOME_COUNT);
     switch (index) {
     case COUNTER_INDEX(l1_blocked_cycles): return gpu->l1.size_bytes;

@@ -24,6 +24,8 @@ enum {
     MAX_DRAM_CHANNELS = 256,
     MAX_SLICES_PER_CHANNEL = 8,
     MAX_DRAM_BANKS = 64,
+    MONITOR_COUNT = 8, // %pm0 to %pm7
+    MONITOR_NAMES_BYTES = 512,
     MAX_QUEUE_ENTRIES = 4096,   // any queue, buffer or MSHR count below
     MAX_LATENCY_CYCLES = 10000, // any latency or interval below, but those of a launch
 };
@@ -127,6 +129,11 @@ struct gpu_config {
     uint64_t heap_bytes;
     bool functional; // no timing
     struct launch_selection selection;
+
+    // Ways to watch timed launches.
+    char monitor_names[MONITOR_NAMES_BYTES];
+    uint64_t traced_thread; // by its number in the grid
+    bool traces_thread, maps_threads, maps_instructions;
 
     // Limits on the whole run; 0 means none.
     uint64_t max_cycles, max_thread_insts, max_blocks;
@@ -262,3 +269,7 @@ struct gpu_config {
     bool dram_writes_when_idle; // they also go whenever no read waits
     bool dram_ignore_banks;     // only latency and the data bus are modelled
 };
+
+static inline bool watches_launches(const struct gpu_config *gpu) {
+    return gpu->traces_thread || gpu->maps_threads || gpu->maps_instructions;
+}

@@ -52,6 +52,13 @@ uint32_t occupancy_l1_bytes(const struct gpu_config *gpu, uint32_t blocks_per_sm
     return max_u64((gpu->unified_bytes - carveout + way_bytes / 2) / way_bytes, 1) * way_bytes;
 }
 
+void counters_set_cycles(struct counters *counters, uint64_t cycles, uint32_t schedulers) {
+    counters->cycles = cycles;
+    counters->issue_slots = cycles * schedulers;
+    counters->stall_slots[STALL_idle] += counters->issue_slots - counters->issued_slots -
+                                         sum_of_counts(counters->stall_slots, STALL_COUNT);
+}
+
 void counters_remove_overlap(struct counters *total, const struct gpu_config *gpu,
                              int64_t overlap_cycles) {
     int64_t slots = overlap_cycles * gpu->sm_count * gpu->schedulers_per_sm;

@@ -69,24 +69,16 @@ struct launch_record {
     bool repeatable;      // false if the wall clock may have changed what it overlapped with
     uint64_t start_cycle; // on its device's clock
     // These are filled in when the launch ends.
+    uint64_t start_ps, end_ps;          // in simulated time; nominal for one that is not timed
+    const struct launch_detail *detail; // NULL unless it was watched
     enum launch_end end;
     struct counters counters;
     // Its cycles, less those for which the device has been busy since the launch that ended before.
     int64_t overlap_cycles;
 };
 
+// The slots of those cycles that have not been counted as anything are idle.
+void counters_set_cycles(struct counters *counters, uint64_t cycles, uint32_t schedulers);
 // Makes a sum over launches count each cycle once, given the sum of their `overlap_cycles`.
 void counters_remove_overlap(struct counters *total, const struct gpu_config *gpu,
                              int64_t overlap_cycles);
-
-// Hears of launches, on one thread at a time. They may overlap. Any function may be NULL.
-struct launch_listener {
-    void *context;
-    void (*started)(void *context, const struct launch_record *record);
-    // Called often, and at no fixed rate. `cycles` is 0 in functional mode.
-    void (*progressed)(void *context, const struct launch_record *record, uint64_t blocks_done,
-                       uint64_t cycles);
-    void (*ended)(void *context, const struct launch_record *record);
-    // The last chosen launch is done, and the program is to end there.
-    void (*stopped)(void *context);
-};

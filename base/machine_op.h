@@ -20,6 +20,7 @@ struct machine_op {
 
     // machine_op_price derives these.
     uint8_t unit;         // enum unit
+    uint8_t kind;         // enum op_kind
     uint8_t bank_cycles;  // extra cycles to read operands that share a register bank
     bool takes_two_slots; // to read its operands
     bool wide;            // has over one write or three reads

@@ -1,6 +1,7 @@
 // Where a machine op runs on a given GPU, and what it costs there.
 #include "base/machine_op.h"
 
+#include "base/counters.h"
 #include "base/util.h"
 
 // A 16x16x16 product, in warp-wide FMAs.
@@ -38,6 +39,40 @@ static enum unit usual_unit(const struct gpu_config *gpu, enum op_class op_class
     case OP_SHARED_ACCESS: return UNIT_SHARED;
     case OP_MEMORY_ACCESS: return UNIT_MEMORY;
     default: return UNIT_INT;
+    }
+}
+
+static enum op_kind kind_of(const struct machine_op *op) {
+    switch (op->op_class) {
+    case OP_FP16: return KIND_OF_OP_fp16;
+    case OP_FP32_ADD:
+    case OP_FP32_MINMAX:
+    case OP_FP32_MUL:
+    case OP_FP32_FMA: return KIND_OF_OP_fp32;
+    case OP_FP64_ADD:
+    case OP_FP64_MINMAX:
+    case OP_FP64_MUL:
+    case OP_FP64_FMA: return KIND_OF_OP_fp64;
+    case OP_INT_DIV:
+    case OP_FP32_DIV:
+    case OP_FP64_DIV:
+    case OP_SFU: return KIND_OF_OP_special_function;
+    case OP_CONVERT:
+    case OP_CONVERT_64: return KIND_OF_OP_conversion;
+    case OP_TENSOR: return KIND_OF_OP_tensor;
+    case OP_UNIFORM: return KIND_OF_OP_uniform;
+    case OP_SPECIAL:
+    case OP_CLOCK:
+    case OP_PARAMETER: return KIND_OF_OP_special_register;
+    case OP_SHUFFLE: return KIND_OF_OP_shuffle;
+    case OP_SHARED_ACCESS: return KIND_OF_OP_shared;
+    case OP_MEMORY_ACCESS: return KIND_OF_OP_memory;
+    case OP_BARRIER: return KIND_OF_OP_barrier;
+    case OP_BRANCH:
+        return sass_transfers_control(op->opcode) ? KIND_OF_OP_branch : KIND_OF_OP_control;
+    case OP_CONVERGE:
+    case OP_FENCE: return KIND_OF_OP_control;
+    default: return KIND_OF_OP_integer;
     }
 }
 
@@ -105,6 +140,7 @@ void machine_op_price(struct machine_op *op, const struct gpu_config *gpu, unsig
     op->takes_two_slots = gpu->two_slot_read_words && (unit <= UNIT_SFU || unit == UNIT_MULTIPLY) &&
                           words_read(op, first_predicate) >= gpu->two_slot_read_words;
     op->unit = unit;
+    op->kind = kind_of(op);
     op->wide = op->write_count > 1 || op->read_count > 3;
     op->latency_cycles = min_u64(max_u64(cost.latency_cycles, 1) + op->bank_cycles, UINT16_MAX);
     op->interval_cycles = max_u64(cost.interval_cycles, 1) + op->bank_cycles;

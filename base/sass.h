@@ -28,3 +28,8 @@ static inline enum op_class sass_class(enum sass_opcode opcode) {
 #undef SASS
     return CLASSES[opcode];
 }
+
+static inline bool sass_transfers_control(enum sass_opcode opcode) {
+    return opcode == SASS_BRA || opcode == SASS_BRX || opcode == SASS_CALL || opcode == SASS_RET ||
+           opcode == SASS_EXIT;
+}

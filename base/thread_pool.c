@@ -122,7 +122,6 @@ bool thread_start(pthread_t *thread, void *(*function)(void *), void *argument) 
 // A worker that cannot start costs only speed.
 static void start_workers(struct thread_pool *pool) {
     pool->owner = getpid();
-    pool->thread_count = min_u64(pool->size, thread_pool_usable_cpus());
     for (unsigned i = 1; i < pool->thread_count; i++) {
         struct worker *worker = &pool->workers[i];
         worker->pool = pool;
@@ -150,6 +149,7 @@ struct thread_pool *thread_pool_new(unsigned size) {
     if (!pool) return NULL;
     memset(pool, 0, bytes);
     pool->size = size;
+    pool->thread_count = size > 1 ? min_u64(size, thread_pool_usable_cpus()) : size;
     return pool;
 }
 

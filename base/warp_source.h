@@ -70,12 +70,14 @@ struct warp_step {
     // loose.
     void (*note_shared)(struct warp_step *step, const struct machine_op *op,
                         const struct memory_access *access);
+    // A counter of the launch on this SM, by its index. It is one that the model counts.
+    uint64_t (*read_counter)(const struct warp_step *step, size_t index);
     void *sm, *warp;
 
     struct memory_access memory;   // of the first op
     const struct machine_op *next; // with STEP_CONTINUES or STEP_AWAITS_COMMIT
     uint32_t op_count;             // consecutive machine ops covered; with none, `next` is set
-    uint32_t active_lanes;         // how many
+    uint32_t active_lanes;         // bits
     uint32_t released_warps;       // bits by number in the block; never the warp's own
     enum step_end end;
     bool diverges; // at its last op
@@ -102,6 +104,7 @@ struct warp_source {
     uint32_t register_count; // machine ops name registers below this
     uint64_t code_offset;    // keeps the code of different kernels apart
     uint32_t code_ops;
+    struct observer *observer; // usually NULL; whoever runs the source may set it
 
     // Fills `warps` with the handles that the calls below take.
     void (*start_block)(struct warp_source *source, unsigned sm, unsigned slot, uint64_t block,

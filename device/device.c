@@ -25,8 +25,11 @@ void device_reset(struct device *device) {
     device->grid_barriers = NULL;
     timing_free(device->timing);
     device->timing = NULL;
-    for (unsigned i = 0; i < MAX_RESIDENT_KERNELS; i++)
+    for (unsigned i = 0; i < MAX_RESIDENT_KERNELS; i++) {
         ptx_workspace_free(&device->seats[i].workspace);
+        watch_free(device->seats[i].watch);
+        device->seats[i].watch = NULL;
+    }
     device->has_faulted = false;
     error_clear(&device->fault);
 }

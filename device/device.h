@@ -1,6 +1,6 @@
 // A GPU as the host sees it: modules, and the launches and transfers that it can be given.
 #pragma once
-#include "base/launch.h"
+#include "base/records.h"
 #include "device/memory.h"
 #include "device/timeline.h"
 #include "ptx/system_call.h"
@@ -23,6 +23,14 @@ void device_fault(struct device *device, struct error *fault);
 // Frees all its modules and memory, and forgets a fault. None of its works may be open. Launch
 // numbers, the clock and the run's limits carry on.
 void device_reset(struct device *device);
+
+// The totals of all its finished launches and transfers. It leaves the host's counters 0.
+struct reading device_reading(const struct device *device);
+// One SM's part of them, of timed launches.
+struct counters device_sm_counters(const struct device *device, unsigned sm);
+uint64_t device_busy_until_ps(const struct device *device);
+// NULL unless the listener wants detail, and a launch has been timed.
+const struct series *device_series(const struct device *device);
 
 // Parses PTX and gives its variables memory. `origin` names it in messages; both are copied.
 struct module *device_load_module(struct device *device, const char *ptx, size_t ptx_bytes,

@@ -85,17 +85,19 @@ static void ready_idle_model(struct device *device, uint64_t time_ps) {
 
 static bool enter_model(struct device *device, struct launch *launch, struct error *error) {
     bool is_alone = device->timed_count == 1;
-    if (!device_timing(device)) return error_out_of_memory(error);
+    if (!device_timing(device) || !totals_prepare(device) || !watch_begin(launch))
+        return error_out_of_memory(error);
+    launch->timed.sm_totals = device->sm_totals;
     if (is_alone) ready_idle_model(device, launch->start_ps);
     if (!timing_start(device->timing, &launch->timed, device_cycle_at(device, launch->start_ps)))
         return error_out_of_memory(error);
-    if (is_alone) device->counted_cycle = launch->record.start_cycle;
+    if (is_alone) totals_sample(device, device->counted_cycle = launch->record.start_cycle);
     return true;
 }
 
 static void begin(struct device *device, struct launch *launch, unsigned seat, uint64_t time_ps) {
     const struct launch_request *request = &launch->caller.request;
-    const struct launch_listener *listener = &device->system->listener;
+    const struct run_listener *listener = &device->system->listener;
     struct launch **link = &device->running;
     while (*link) link = &(*link)->next;
     *link = launch;
@@ -186,22 +188,38 @@ static void count_busy_cycles(struct device *device, struct launch_record *recor
     device->counted_cycle = end_cycle;
 }
 
+static void note_times(struct launch *launch, uint64_t end_ps) {
+    struct launch_record *record = &launch->record;
+    const struct device *device = launch->caller.device;
+    bool has_cycles = record->timed && record->counters.cycles;
+    record->start_ps = has_cycles ? device_ps_at(device, record->start_cycle) : launch->start_ps;
+    record->end_ps = has_cycles
+                         ? device_ps_at(device, record->start_cycle + record->counters.cycles)
+                         : max_u64(end_ps, launch->start_ps);
+}
+
 void launch_end(struct launch *launch, enum launch_end end, uint64_t time_ps) {
     struct device *device = launch->caller.device;
-    const struct launch_listener *listener = &device->system->listener;
+    const struct run_listener *listener = &device->system->listener;
     struct counters *counters = &launch->record.counters;
     struct launch **link = &device->running;
     while (*link != launch) link = &(*link)->next;
     *link = launch->next;
     device->timed_count -= launch->record.timed;
     device->seats[launch->timed.seat].taken = false;
-    if (launch->grid) ptx_grid_count(launch->grid, counters);
+    if (launch->grid) ptx_grid_count(launch->grid, counters, launch->timed.sm_totals);
+    launch->record.detail = watch_end(launch);
     ptx_grid_free(launch->grid);
     count_busy_cycles(device, &launch->record);
     device->thread_insts += counters->ptx_thread_insts;
     launch->record.end = end;
+    note_times(launch, time_ps);
+    totals_add_launch(device, launch);
     if (listener->ended) listener->ended(listener->context, &launch->record);
-    if (launch->caller.grid_ended) launch->caller.grid_ended(&launch->caller, time_ps);
+    if (launch->caller.grid_ended) {
+        work_lend_regions(launch->caller.work);
+        launch->caller.grid_ended(&launch->caller, time_ps);
+    }
     work_let_go(launch->caller.work, time_ps);
 }
 

@@ -61,6 +61,7 @@ struct module *device_load_module(struct device *device, const char *ptx, size_t
 
 static void free_kernel(void *kernel) {
     ptx_kernel_free(((struct kernel *)kernel)->code);
+    free(((struct kernel *)kernel)->places);
     free(kernel);
 }
 
@@ -137,7 +138,8 @@ struct kernel *module_kernel(struct module *module, const char *name,
     if (!code) return NULL;
     const struct ptx_kernel_needs *needs = ptx_kernel_needs(code);
     struct kernel *kernel = malloc(sizeof *kernel);
-    if (kernel) *kernel = (struct kernel){needs->name, code, attributes_of(module, needs), 0};
+    if (kernel)
+        *kernel = (struct kernel){needs->name, code, .attributes = attributes_of(module, needs)};
     known = kernel ? tsearch(kernel, &module->kernels, compare_kernels) : NULL;
     if (known && *known == kernel) return kernel;
     ptx_kernel_free(code);

@@ -76,7 +76,7 @@ bool run_is_stuck(const struct device *device) {
 }
 
 static void tell_progress(const struct launch *launch, uint64_t blocks_done, uint64_t cycles) {
-    const struct launch_listener *listener = &launch->caller.device->system->listener;
+    const struct run_listener *listener = &launch->caller.device->system->listener;
     if (listener->progressed)
         listener->progressed(listener->context, &launch->record, blocks_done, cycles);
 }
@@ -117,6 +117,7 @@ static void run_window(struct device *device) {
     }
     if (!timing_run_window(device->timing, stop_cycle, &fault)) run_stop(device, &fault);
     finish_timed_launches(device);
+    if (device->timing) totals_sample(device, timing_cycle(device->timing));
     if (!device->timed_count) return;
     if (timing_next_cycle(device->timing) == UINT64_MAX) {
         declare_deadlock(device, TIMED_LAUNCHES);

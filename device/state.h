@@ -1,6 +1,7 @@
 // What the files of this folder share.
 #pragma once
 #include "device/chooser.h"
+#include "device/regions.h"
 #include "device/system.h"
 #include "ptx/ptx.h"
 #include "timing/timing.h"
@@ -10,6 +11,9 @@ struct kernel {
     struct ptx_kernel *code;
     struct kernel_attributes attributes;
     uint64_t code_offset; // where the instruction caches find it; 0 until its first launch
+    // See watch.c.
+    struct code_place *places; // by machine op, filled in as they are needed
+    uint64_t watched_launches, mapped_cycles;
 };
 
 struct module {
@@ -56,6 +60,7 @@ struct device {
     struct seat {
         bool taken;
         struct ptx_workspace workspace;
+        struct watch *watch; // once a launch there has been watched
     } seats[MAX_RESIDENT_KERNELS];
     char *grid_barriers;   // one for each seat, from the first cooperative launch on
     struct timing *timing; // NULL in functional mode, and until it is needed
@@ -63,13 +68,21 @@ struct device {
     uint64_t functional_cycle;  // where a kernel's clock starts, with no timing
     uint64_t clock_lead_cycles; // of the model over simulated time, to keep up with that clock
 
+    // See totals.c.
+    struct reading totals;
+    struct counters *sm_totals; // from the first timed launch on
+    struct series *series;
+    uint64_t offered_points, busy_until_ps;
+    unsigned series_halvings;
+    bool series_ends_out_of_turn;
+
     // Of the whole run, for its limits.
     uint64_t busy_cycles, thread_insts, blocks;
     uint64_t counted_cycle; // up to which `busy_cycles` goes
 };
 
 struct system {
-    struct launch_listener listener;
+    struct run_listener listener;
     const struct system_calls *system_calls;
     struct profile *profile; // may be NULL
     enum simd simd;
@@ -113,6 +126,22 @@ struct launch *launch_take_waiting(struct device *device);
 // Gives free seats to the launches that wait for one.
 void launch_seat_waiting(struct device *device, uint64_t time_ps);
 void launch_end(struct launch *launch, enum launch_end end, uint64_t time_ps);
+
+// totals.c
+// Before a timed launch. False when out of memory.
+bool totals_prepare(struct device *device);
+void totals_add_launch(struct device *device, const struct launch *launch);
+void totals_add_transfer(struct device *device, const struct work *work,
+                         const struct transfer_record *record);
+// Offers the series a point.
+void totals_sample(struct device *device, uint64_t cycle);
+
+// watch.c
+// Gives a timed launch an observer, if anybody wants one. False when out of memory.
+bool watch_begin(struct launch *launch);
+// What it found, which lasts until the seat's next launch; or NULL.
+const struct launch_detail *watch_end(struct launch *launch);
+void watch_free(struct watch *watch);
 
 // run.c
 uint64_t run_next_ps(const struct device *device);

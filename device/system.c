@@ -47,7 +47,12 @@ struct system *system_new(const struct system_setup *setup, struct error *error)
 
 void system_free(struct system *system) {
     if (!system) return;
-    EACH_DEVICE (device, system) device_reset(device);
+    EACH_DEVICE (device, system) {
+        device_reset(device);
+        free(device->sm_totals);
+        free(device->series);
+    }
+    timeline_use_regions(&system->timeline, NULL);
     free(system->devices);
     memory_free(system->memory);
     chooser_clear(&system->chooser);

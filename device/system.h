@@ -11,7 +11,7 @@ struct system;
 struct system_setup {
     const struct gpu_config *gpu;
     unsigned threads; // of the host, to simulate on; 0 picks a number
-    struct launch_listener listener;
+    struct run_listener listener;
     const struct system_calls *system_calls; // may be NULL
     struct profile *profile;                 // may be NULL
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "device/regions.h"
 
 struct follower {
     struct work *work;
@@ -98,6 +99,7 @@ void work_follow(struct work *work, struct work *earlier) {
 
 void work_submit(struct work *work, uint64_t earliest_ps) {
     work->state = WORK_WAITING;
+    if (work->data) work->regions = region_set_retain(work->timeline->regions);
     if (work->type->submitted) work->type->submitted(work);
     work->timeline->open_works++;
     work->timeline->open_bytes += work->data_bytes;
@@ -141,6 +143,12 @@ void work_group_clear(struct work_group *group) {
     group->gathered = NULL;
 }
 
+void timeline_use_regions(struct timeline *timeline, struct region_set *regions) {
+    struct region_set *before = timeline->regions;
+    timeline->regions = region_set_retain(regions);
+    region_set_release(before);
+}
+
 uint64_t timeline_next_ps(const struct timeline *timeline) {
     return timeline->first_due ? timeline->first_due->time_ps : NEVER_PS;
 }
@@ -164,14 +172,18 @@ static void end(struct work *work) {
     }
     free(work->data);
     work->data = NULL;
+    region_set_release(work->regions);
+    work->regions = NULL;
     work_release(work);
 }
 
 void timeline_step(struct timeline *timeline) {
     struct work *work = timeline->first_due;
     timeline->first_due = merge(work->left, work->right);
+    work_lend_regions(work);
     if (work->state == WORK_WAITING)
         start(work);
     else
         end(work);
+    timeline_use_regions(timeline, NULL);
 }

@@ -32,6 +32,7 @@ struct work {
     struct work *left, *right;
     void *data; // its type's own, which goes when it is done
     size_t data_bytes;
+    struct region_set *regions; // that it counts for, until it is done; may be NULL
 };
 
 // Starts as {0}.
@@ -42,6 +43,7 @@ struct timeline {
     bool exhausted;      // the host ran out of memory, and an order was lost
     struct work *first_due;
     uint64_t made_due;
+    struct region_set *regions; // of the works that are submitted next
 };
 
 // With one reference, and `data_bytes` of zeros. `type` is NULL for a work that only marks a point.
@@ -79,6 +81,13 @@ void work_group_add(struct work_group *group, struct work *work);
 // A work that is done when all so far are, or NULL if there have been none.
 struct work *work_group_end(struct work_group *group);
 void work_group_clear(struct work_group *group);
+
+// The works that are submitted next count for these regions, of which there may be none. Those that
+// one work submits as it starts or ends count for its own.
+void timeline_use_regions(struct timeline *timeline, struct region_set *regions);
+static inline void work_lend_regions(const struct work *work) {
+    timeline_use_regions(work->timeline, work->regions);
+}
 
 uint64_t timeline_next_ps(const struct timeline *timeline);
 // Starts or ends the work that is due next.

@@ -12,6 +12,7 @@
 struct queued_transfer {
     struct device *device;
     struct transfer transfer;
+    uint64_t start_ps;
     char staged[];
 };
 
@@ -29,12 +30,13 @@ static double seconds_of(const struct gpu_config *gpu, const struct transfer *tr
 }
 
 static void take_engine(struct work *work) {
-    const struct queued_transfer *queued = work->data;
+    struct queued_transfer *queued = work->data;
     struct device *device = queued->device;
     uint64_t *free_ps = &device->engine_free_ps[queued->transfer.engine];
     if (device->has_faulted) return;
+    queued->start_ps = max_u64(*free_ps, work->time_ps);
     work->time_ps = *free_ps =
-        max_u64(*free_ps, work->time_ps) +
+        queued->start_ps +
         max_u64(1, llround(seconds_of(&device->gpu, &queued->transfer) * PS_PER_SECOND));
 }
 
@@ -108,11 +110,24 @@ static bool was_freed(const struct memory *memory, const struct transfer *transf
     return memory_is_unmapped(memory, box.start, end - box.start);
 }
 
+static enum transfer_kind kind_of(const struct transfer *transfer) {
+    static const uint8_t KINDS[ENGINE_COUNT] = {[ENGINE_DEVICE] = TRANSFER_copy_within,
+                                                [ENGINE_COPY_IN] = TRANSFER_copy_in,
+                                                [ENGINE_COPY_OUT] = TRANSFER_copy_out,
+                                                [ENGINE_PEER] = TRANSFER_copy_peer};
+    return transfer->to.start && !transfer->from.start ? TRANSFER_fill : KINDS[transfer->engine];
+}
+
 static void finish(struct work *work) {
     const struct queued_transfer *queued = work->data;
     const struct transfer *transfer = &queued->transfer;
     struct memory *memory = queued->device->system->memory;
-    if (queued->device->has_faulted || !transfer->to.start) return;
+    if (queued->device->has_faulted) return;
+    totals_add_transfer(queued->device, work,
+                        &(struct transfer_record){queued->start_ps, work->time_ps,
+                                                  total_bytes(transfer), queued->device->number,
+                                                  kind_of(transfer)});
+    if (!transfer->to.start) return;
     if (was_freed(memory, transfer, transfer->to) || was_freed(memory, transfer, transfer->from)) {
         struct error fault = {0};
         error_set(&fault, ERROR_ILLEGAL_ADDRESS,

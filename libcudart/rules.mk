@@ -5,9 +5,9 @@ RUNTIME_OBJECTS += $(call objects,preload/loaded_object.c)
 PRODUCTS += $(BUILD)/lib/libcudart.so.12 $(BUILD)/lib/libcudart.so.13 $(BUILD)/lib/libcudart.so
 
 # Programs ask for their symbols in a version node that has the soname's name.
-$(BUILD)/generated/libcudart_%.map:
+$(BUILD)/generated/libcudart_%.map: libcudart/rules.mk
 	@mkdir -p $(@D)
-	echo 'libcudart.so.$* { global: cuda*; __cuda*; local: *; };' > $@
+	echo 'libcudart.so.$* { global: cuda*; __cuda*; warpsim_service; local: *; };' > $@
 
 $(BUILD)/lib/libcudart.so.%: $(BUILD)/objects/libcudart/front_%.o $(RUNTIME_OBJECTS) $(CORE) \
 		$(BUILD)/generated/libcudart_%.map

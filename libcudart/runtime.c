@@ -170,6 +170,7 @@ static void finish_at_exit(void) {
 // A program that went on without its GPU could pass for a finished experiment.
 static void open_or_exit(struct runtime *runtime) {
     struct error error = {0};
+    struct host_sample before = host_meter_read(&runtime->meter);
     if (!open_devices(runtime, &error)) {
         runtime_tell(runtime, &error);
         runtime->state = RUNTIME_CLOSED;
@@ -179,6 +180,8 @@ static void open_or_exit(struct runtime *runtime) {
     // This comes before the destructors of what the program has made so far.
     atexit(finish_at_exit);
     runtime->state = RUNTIME_OPEN;
+    regions_report_early_ones(runtime);
+    host_meter_disown_files(&runtime->meter, before);
 }
 
 static enum cuda_status refusal_of(struct runtime *runtime) {
@@ -199,7 +202,7 @@ static struct runtime *begin_call(unsigned call_flags) {
     if (!runtime) return NULL;
     time_call(runtime, stopwatch_start);
     runtime->calls++;
-    runtime->open_calls++;
+    if (!runtime->open_calls++) host_meter_enter(&runtime->meter);
     call.is_open = true;
     call.flags = call_flags;
     call.caller_errno = errno;
@@ -227,7 +230,7 @@ enum cuda_status runtime_leave(struct runtime *runtime, enum cuda_status status)
     if (runtime->state == RUNTIME_OPEN) waiting_end_call(runtime);
     errno = call.caller_errno;
     call.is_open = false;
-    runtime->open_calls--;
+    if (!--runtime->open_calls) host_meter_leave(&runtime->meter);
     time_call(runtime, stopwatch_stop);
     runtime_unlock();
     return runtime_note_error(status);
@@ -281,12 +284,15 @@ static void close_runtime(int exit_status, void *context) {
     if (locked && runtime->system) system_flush_output(runtime->system, stdout);
     runtime->exits = true;
     time_call(runtime, stopwatch_start);
+    if (locked) regions_end_all(runtime);
     if (quiet) release_all(runtime);
     if (runtime->session) session_close(runtime->session);
     runtime->session = NULL;
     runtime->state = RUNTIME_CLOSED;
     if (quiet) runtime_unlock();
 }
+
+__attribute__((constructor)) static void begin_main(void) { regions_begin_main(&the_runtime); }
 
 // A handler that is added while libraries' destructors run comes after the last of them, and so
 // after all that the program prints. The library is linked so that dlclose leaves it in place.

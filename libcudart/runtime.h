@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "device/system.h"
 #include "libcudart/handles.h"
+#include "libcudart/regions.h"
 #include "libcudart/status.h"
 #include "libcudart/streams.h"
 #include "libcudart/types.h"
@@ -61,6 +62,8 @@ struct runtime {
     struct capture *captures; // in progress
     bool launches_block;      // CUDA_LAUNCH_BLOCKING
     bool in_profiler_range;
+    struct regions regions;
+    struct host_meter meter;
 
     // Set once the program has a way to see work get done with no call: memory that both sides
     // reach, or a host function.

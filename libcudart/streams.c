@@ -50,6 +50,7 @@ enum cuda_status stream_append(struct runtime *runtime, struct stream *stream, s
         cancel(work);
         return refusal;
     }
+    regions_take_next_works(runtime);
     work_follow(work, stream->last);
     if (stream->kind == STREAM_LEGACY) work_follow(work, work_group_end(&context->blocking_works));
     if (stream->kind == STREAM_BLOCKING) {

@@ -95,10 +95,17 @@ struct op {
     uint64_t step_touches; // the warp's own words that it will soon use, to fetch them ahead
     uint32_t rank;
     const struct ptx_statement *statement;
+    // Totals over the ops before it, modulo 2^32, so that a run of ops is counted at its end.
+    uint32_t ptx_before, flops_before[FLOP_KIND_COUNT];
+    uint16_t flops; // of each lane
+    uint8_t flop_kind;
 };
 
 // The words that an asynchronous copy reads, after the address of its source.
 enum { COPY_TARGET = 2, COPY_TARGET_OFFSET, COPY_SOURCE_BYTES, COPY_IGNORES_SOURCE = 6 };
+
+// place.c. It has no opcode.
+struct code_place ptx_place_of(const struct ptx_statement *statement);
 
 // What lowering cannot know. Each constant is a word that the launch fills with one value.
 enum constant_kind {
@@ -136,13 +143,16 @@ enum special {
     SPECIAL_CLOCK_HI,
     SPECIAL_GLOBALTIMER,
     SPECIAL_GLOBALTIMER_HI,
+    SPECIAL_COUNTER, // plus the counter's index
 };
 
 struct ptx_kernel {
     struct arena arena;
     struct ptx_kernel_needs needs;
     const struct op *entry;
-    const struct function_code *functions; // that it can call, in order of address
+    const struct machine_op *machine_ops;
+    const struct ptx_statement **statements; // of each of those
+    const struct function_code *functions;   // that it can call, in order of address
     uint32_t function_count;
     const struct constant *constants;
     uint32_t constant_count;

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/address_space.h"
+#include "base/records.h"
 #include "base/simd.h"
 #include "base/thread_pool.h"
-#include "base/warp_source.h"
 #include "ptx/system_call.h"
 
 // One module or several, linked, with its variables laid out. It needs `ptx_program_bytes` of
@@ -71,6 +71,10 @@ struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
 void ptx_kernel_free(struct ptx_kernel *kernel);
 const struct ptx_kernel_needs *ptx_kernel_needs(const struct ptx_kernel *kernel);
 
+// Of the machine op with this index. The texts last as long as the program.
+struct code_place ptx_kernel_place(const struct ptx_kernel *kernel, uint32_t index);
+const struct machine_op *ptx_kernel_op(const struct ptx_kernel *kernel, uint32_t index);
+
 // Room for resident warps, kept from one launch to the next. Starts as {0}.
 struct ptx_workspace {
     struct ptx_mapping {
@@ -121,5 +125,6 @@ struct ptx_round {
 // soon after `thread_inst_limit` in all. False after a fault.
 bool ptx_grid_run_round(struct ptx_grid *grid, struct thread_pool *pool, uint64_t block_count,
                         uint64_t thread_inst_limit, struct ptx_round *round, struct error *error);
-// Adds the PROGRAM_COUNTERS.
-void ptx_grid_count(const struct ptx_grid *grid, struct counters *counters);
+// Adds the PROGRAM_COUNTERS and the FLOPs. `sm_totals` is NULL, or has one for each SM.
+void ptx_grid_count(const struct ptx_grid *grid, struct counters *total,
+                    struct counters *sm_totals);

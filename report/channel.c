@@ -1,23 +1,16 @@
-// A packet is a header, a struct launch_record and the kernel's name. Sockets with abstract names
-// leave nothing to clean up, and are found from any folder after any descriptors were closed.
+// A message goes in one packet or more, each of which begins with a byte that says whether another
+// follows. Sockets with abstract names leave nothing to clean up, and are found from any folder
+// after any descriptors were closed.
 #include "report/channel.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/util.h"
-#include "report/version.h"
-
-// Tells a library of another version, whose records would be misread.
-static const struct header {
-    char version[16];
-    uint64_t record_bytes;
-} our_header = {WARPSIM_VERSION, sizeof(struct launch_record)};
+enum { PACKET_BYTES = 1 << 16 }; // well within a socket's buffer
 
 static int give_up(int descriptor, const char *what, struct error *error) {
     error_set(error, ERROR_IO, "%s: %s", what, strerror(errno));
@@ -39,34 +32,42 @@ int channel_connect(const char *name, struct error *error) {
     return -1;
 }
 
-bool channel_send(int connection, const struct launch_record *record, struct error *error) {
-    struct iovec parts[] = {
-        {(void *)&our_header, sizeof our_header},
-        {(void *)record, sizeof *record},
-        {(void *)record->kernel_name, strnlen(record->kernel_name, CHANNEL_KERNEL_NAME_BYTES - 1)},
-    };
-    struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
-    if (TEMP_FAILURE_RETRY(sendmsg(connection, &packet, MSG_NOSIGNAL)) >= 0) return true;
-    return error_set(error, ERROR_IO, "cannot hand a launch's record to `warpsim run`: %s",
-                     strerror(errno));
+static bool send_packets(int connection, const char *bytes, size_t left) {
+    for (bool goes_on = true; goes_on; bytes += PACKET_BYTES, left -= PACKET_BYTES) {
+        goes_on = left > PACKET_BYTES;
+        struct iovec parts[] = {{&goes_on, 1}, {(void *)bytes, min_u64(left, PACKET_BYTES)}};
+        struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
+        if (TEMP_FAILURE_RETRY(sendmsg(connection, &packet, MSG_NOSIGNAL)) < 0) return false;
+    }
+    return true;
 }
 
-// This packet is a header alone.
-bool channel_send_stop(int connection, struct error *error) {
-    return TEMP_FAILURE_RETRY(send(connection, &our_header, sizeof our_header, MSG_NOSIGNAL)) >=
-               0 ||
-           error_set(error, ERROR_IO, "cannot tell `warpsim run` of the stop: %s", strerror(errno));
+bool channel_send(int connection, struct message message, struct error *error) {
+    char *bytes = NULL;
+    size_t byte_count;
+    FILE *out = open_memstream(&bytes, &byte_count);
+    if (!out) return error_out_of_memory(error);
+    message_write(message, out);
+    bool is_whole = !ferror(out);
+    is_whole &= fclose(out) == 0;
+    bool sent = is_whole
+                    ? send_packets(connection, bytes, byte_count) ||
+                          error_set(error, ERROR_IO, "cannot hand a record to `warpsim run`: %s",
+                                    strerror(errno))
+                    : error_out_of_memory(error);
+    free(bytes);
+    return sent;
 }
 
-// This packet is a single byte.
 void channel_report_bypass(enum bypass bypass) {
     const char *name = getenv(CHANNEL_VARIABLE);
     struct error error = {0};
     int connection = name ? channel_connect(name, &error) : -1;
+    if (connection >= 0) {
+        channel_send(connection, (struct message){MESSAGE_BYPASS, .bypass = &bypass}, &error);
+        close(connection);
+    }
     error_clear(&error); // the user has been told of the bypass, which matters more
-    if (connection < 0) return;
-    TEMP_FAILURE_RETRY(send(connection, &(char){(char)bypass}, 1, MSG_NOSIGNAL));
-    close(connection);
 }
 
 void channel_hang_up(int connection) { shutdown(connection, SHUT_RDWR); }
@@ -102,36 +103,41 @@ int channel_accept(int listener, struct error *error) {
     }
 }
 
-enum channel_event channel_receive(int connection, struct channel_message *message,
-                                   struct error *error) {
-    struct header header;
-    struct iovec parts[] = {
-        {&header, sizeof header},
-        {&message->record, sizeof message->record},
-        {message->kernel_name, sizeof message->kernel_name - 1},
-    };
-    struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
-    ssize_t bytes = recvmsg(connection, &packet, 0);
-    if (bytes == 0) return CHANNEL_CLOSED;
-    if (bytes < 0 && errno == EAGAIN) return CHANNEL_EMPTY;
-    if (bytes < 0) {
-        give_up(-1, "cannot read the program's records", error);
-        return CHANNEL_BROKEN;
+void channel_inbox_clear(struct channel_inbox *inbox) {
+    free(inbox->bytes);
+    arena_free(&inbox->arena);
+    *inbox = (struct channel_inbox){0};
+}
+
+// Gives what recvmsg does.
+static ssize_t receive_packet(int connection, struct channel_inbox *inbox, uint8_t *goes_on) {
+    if (inbox->capacity - inbox->byte_count < PACKET_BYTES) {
+        size_t capacity = 2 * inbox->byte_count + PACKET_BYTES;
+        char *bytes = realloc(inbox->bytes, capacity);
+        if (!bytes) return -1;
+        inbox->bytes = bytes;
+        inbox->capacity = capacity;
     }
-    if (bytes == 1) {
-        message->bypass = (unsigned char)header.version[0];
-        return CHANNEL_BYPASS;
+    struct iovec parts[] = {{goes_on, 1}, {inbox->bytes + inbox->byte_count, PACKET_BYTES}};
+    return recvmsg(connection, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)},
+                   0);
+}
+
+enum channel_event channel_receive(int connection, struct channel_inbox *inbox,
+                                   struct message *message, struct error *error) {
+    for (uint8_t goes_on = 1; goes_on == 1;) {
+        ssize_t bytes = receive_packet(connection, inbox, &goes_on);
+        if (bytes == 0) return CHANNEL_CLOSED;
+        if (bytes < 0 && errno == EAGAIN) return CHANNEL_EMPTY;
+        if (bytes < 0) {
+            give_up(-1, "cannot read the program's records", error);
+            return CHANNEL_BROKEN;
+        }
+        inbox->byte_count += bytes - 1;
     }
-    if (bytes == sizeof header && memcmp(&header, &our_header, sizeof header) == 0)
-        return CHANNEL_STOP;
-    size_t fixed_bytes = sizeof header + sizeof message->record;
-    if ((size_t)bytes < fixed_bytes || memcmp(&header, &our_header, sizeof header) != 0) {
-        error_set(error, ERROR_IO,
-                  "the program loaded the libcudart of another version of warpsim; "
-                  "check its LD_LIBRARY_PATH and LD_PRELOAD");
-        return CHANNEL_BROKEN;
-    }
-    message->kernel_name[(size_t)bytes - fixed_bytes] = '\0';
-    message->record.kernel_name = message->kernel_name;
-    return CHANNEL_RECORD;
+    size_t byte_count = inbox->byte_count;
+    inbox->byte_count = 0;
+    arena_free(&inbox->arena);
+    return message_read(message, inbox->bytes, byte_count, &inbox->arena, error) ? CHANNEL_MESSAGE
+                                                                                 : CHANNEL_BROKEN;
 }

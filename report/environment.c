@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/thread_pool.h"
+#include "base/util.h"
 
 bool parse_thread_count(const char *text, const char *source, unsigned *threads,
                         struct error *error) {
@@ -34,4 +35,19 @@ bool environment_apply_mode(struct config *config, struct error *error) {
                          MODE_VARIABLE " is '%s'; give 1 for functional mode or 0 for timing",
                          text);
     return config_choose_mode(config, *text == '1', error);
+}
+
+struct rank environment_rank(void) {
+    static const char *const VARIABLES[][2] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, // Open MPI
+        {"PMI_RANK", "PMI_SIZE"},                         // MPICH, MVAPICH and Intel MPI
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},         // srun
+    };
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
+        const char *number = getenv(VARIABLES[i][0]), *count = getenv(VARIABLES[i][1]);
+        if (!number || !count) continue;
+        struct rank rank = {strtoul(number, NULL, 10), strtoul(count, NULL, 10)};
+        return rank.count > 1 ? rank : (struct rank){0};
+    }
+    return (struct rank){0};
 }

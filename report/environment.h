@@ -5,6 +5,14 @@
 #define THREADS_VARIABLE "WARPSIM_THREADS"
 #define MODE_VARIABLE "PTX_SIM_MODE_FUNC"
 
+// Which of a job's processes this is, as mpirun or srun has said. `count` is 0 for one that is
+// alone.
+struct rank {
+    uint32_t number, count;
+};
+
+struct rank environment_rank(void);
+
 // `source` names the flag or variable in a message.
 bool parse_thread_count(const char *text, const char *source, unsigned *threads,
                         struct error *error);

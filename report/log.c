@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "report/output.h"
 #include "report/rates.h"
 #include "report/version.h"
 
@@ -175,7 +176,10 @@ static void print_issue_slots(const struct counters *total, FILE *out) {
         case STALL_dependency:
         case STALL_async_copy:
         case STALL_shared_data:
-        case STALL_memory_data: scoreboard += total->stall_slots[stall]; break;
+        case STALL_l1_data:
+        case STALL_l2_data:
+        case STALL_dram_data:
+        case STALL_constant_data: scoreboard += total->stall_slots[stall]; break;
         default: idle += total->stall_slots[stall];
         }
     }
@@ -245,6 +249,17 @@ void log_launch_ended(struct log *log, const struct launch_record *record, FILE 
         fprintf(out, "warpsim: launch %" PRIu64 " failed before its end\n", record->number);
     if (record->end == LAUNCH_HIT_LIMIT)
         fputs("GPGPU-Sim: ** break due to reaching the maximum cycles (or instructions) **\n", out);
+}
+
+void log_region(const struct log *log, const struct region_record *record, FILE *out) {
+    const struct reading *reading = &record->reading;
+    if (!record->depth) return;
+    fputs(LOG_PREFIX "region ", out);
+    print_plainly(out, record->path, SIZE_MAX);
+    fprintf(out, ": launches = %" PRIu64 ", instructions = %" PRIu64, reading->launches,
+            reading->kernels.ptx_thread_insts);
+    if (!log->run->gpu->functional) fprintf(out, ", cycles = %" PRIu64, reading->kernels.cycles);
+    fputc('\n', out);
 }
 
 void log_exit(FILE *out) { fputs("GPGPU-Sim: *** exit detected ***\n", out); }

@@ -1,6 +1,6 @@
 // The log that GPGPU-Sim's users and their scripts read. The caller provides the C locale.
 #pragma once
-#include "base/launch.h"
+#include "base/records.h"
 #include "report/coverage.h"
 #include "report/run_info.h"
 
@@ -15,4 +15,6 @@ struct log {
 void log_header(const struct log *log, FILE *out);
 void log_launch_started(const struct log *log, const struct launch_record *record, FILE *out);
 void log_launch_ended(struct log *log, const struct launch_record *record, FILE *out);
+// The whole run, main, has no line of its own.
+void log_region(const struct log *log, const struct region_record *record, FILE *out);
 void log_exit(FILE *out);

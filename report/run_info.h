@@ -2,13 +2,14 @@
 #pragma once
 #include <time.h>
 
-#include "base/config/config.h"
+#include "report/environment.h"
 
 struct run_info {
     const struct config *config; // resolved
     const struct gpu_config *gpu;
     const char *origin; // why it is this GPU
     double start_seconds;
+    struct rank rank;
 };
 
 // The host's time, from an arbitrary start.

@@ -12,9 +12,11 @@
 #include "report/default_gpu.h"
 #include "report/environment.h"
 #include "report/log.h"
+#include "report/map_pages.h"
 #include "report/output.h"
 #include "report/profile.h"
 #include "report/progress.h"
+#include "report/trace_table.h"
 
 struct session {
     struct config *config;
@@ -25,7 +27,9 @@ struct session {
     bool failed;             // a report is incomplete, and the user has been told
 
     int channel; // -1 under the plain swap
+    bool sends_detail;
     struct progress progress;
+    struct map_pages map_pages;
 
     struct log log;
     struct coverage coverage;
@@ -45,7 +49,8 @@ static void report_failure(struct session *session, struct error *error) {
 static void write_pending(struct session *session) {
     fflush(stdout);
     bool written = fflush(session->pending) == 0 &&
-                   write_all(STDOUT_FILENO, session->pending_text, session->pending_bytes);
+                   write_all(session->channel < 0 ? STDOUT_FILENO : STDERR_FILENO,
+                             session->pending_text, session->pending_bytes);
     // Whoever closes stdout, or the pipe behind it, wants no more of the log.
     if (!written && errno != EBADF && errno != EPIPE) {
         struct error error = {0};
@@ -53,6 +58,27 @@ static void write_pending(struct session *session) {
         report_failure(session, &error);
     }
     rewind(session->pending);
+}
+
+static void tell_command(struct session *session, struct message message) {
+    struct error error = {0};
+    if (!channel_send(session->channel, message, &error)) report_failure(session, &error);
+}
+
+// What the config has asked to see of a launch. A thread's ops go with the log, or else to stderr.
+static void show_detail(struct session *session, const struct launch_record *record) {
+    const struct gpu_config *gpu = session->run.gpu;
+    struct error error = {0};
+    if (!record->detail || !watches_launches(gpu)) return;
+    locale_t program_locale = uselocale(session->c_locale);
+    if (!map_pages_add(&session->map_pages, &session->run, record, &error))
+        report_failure(session, &error);
+    if (gpu->traces_thread) {
+        progress_erase(&session->progress);
+        trace_table_print(record, gpu->traced_thread, session->pending);
+        write_pending(session);
+    }
+    uselocale(program_locale);
 }
 
 static void log_started(void *context, const struct launch_record *record) {
@@ -64,6 +90,7 @@ static void log_started(void *context, const struct launch_record *record) {
 static void log_ended(void *context, const struct launch_record *record) {
     struct session *session = context;
     locale_t program_locale = uselocale(session->c_locale);
+    show_detail(session, record);
     coverage_add_launch(&session->coverage, record);
     log_launch_ended(&session->log, record, session->pending);
     write_pending(session);
@@ -83,24 +110,45 @@ static void run_progressed(void *context, const struct launch_record *record, ui
 
 static void run_ended(void *context, const struct launch_record *record) {
     struct session *session = context;
-    struct error error = {0};
     progress_launch_ended(&session->progress);
     if (record->end != LAUNCH_COMPLETED) progress_erase(&session->progress);
-    if (!channel_send(session->channel, record, &error)) report_failure(session, &error);
+    show_detail(session, record);
+    struct launch_record sent = *record;
+    if (!session->sends_detail) sent.detail = NULL;
+    tell_command(session, (struct message){MESSAGE_LAUNCH, .launch = &sent});
 }
 
 static void run_stopped(void *context) {
-    struct session *session = context;
-    struct error error = {0};
-    if (!channel_send_stop(session->channel, &error)) report_failure(session, &error);
+    tell_command(context, (struct message){MESSAGE_STOP, .body = NULL});
 }
 
-struct launch_listener session_listener(struct session *session) {
+static void run_transferred(void *context, const struct transfer_record *record) {
+    tell_command(context, (struct message){MESSAGE_TRANSFER, .transfer = record});
+}
+
+struct run_listener session_listener(struct session *session) {
     if (session->channel < 0)
-        return (struct launch_listener){session, log_started, NULL, log_ended, log_stopped};
-    return (struct launch_listener){session, run_started,
-                                    session->progress.enabled ? run_progressed : NULL, run_ended,
-                                    run_stopped};
+        return (struct run_listener){session, log_started, NULL, log_ended, .stopped = log_stopped};
+    return (struct run_listener){session,
+                                 run_started,
+                                 session->progress.enabled ? run_progressed : NULL,
+                                 run_ended,
+                                 run_stopped,
+                                 session->sends_detail ? run_transferred : NULL,
+                                 session->sends_detail};
+}
+
+void session_add_region(struct session *session, const struct region_record *record) {
+    if (session->channel >= 0) {
+        tell_command(session, (struct message){MESSAGE_REGION, .region = record});
+    } else if (record->depth) {
+        log_region(&session->log, record, session->pending);
+        write_pending(session);
+    }
+}
+
+void session_add_series(struct session *session, const struct series *series) {
+    tell_command(session, (struct message){MESSAGE_SERIES, .series = series});
 }
 
 static bool resolve_settings(struct session *session, struct error *error) {
@@ -109,24 +157,32 @@ static bool resolve_settings(struct session *session, struct error *error) {
         return false;
     session->run.config = session->config;
     session->run.gpu = config_resolve(session->config, error);
-    return session->run.gpu && selection_check(&session->run.gpu->selection, error);
+    session->run.rank = environment_rank();
+    const struct gpu_config *gpu = session->run.gpu;
+    if (gpu && gpu->functional && watches_launches(gpu))
+        fputs("warpsim: -gpgpu_debug_insn, -gpgpu_vis_thread and -gpgpu_vis_inst show nothing in "
+              "functional mode\n",
+              stderr);
+    return gpu && selection_check(&gpu->selection, error);
 }
 
 static bool open_under_run(struct session *session, const char *channel, const char *config_text,
                            struct error *error) {
     session->channel = channel_connect(channel, error);
     session->progress = progress_new();
+    session->sends_detail = getenv(CHANNEL_DETAIL_VARIABLE);
     return session->channel >= 0 &&
            config_read_text(session->config, config_text, CHANNEL_CONFIG_VARIABLE, error) &&
-           resolve_settings(session, error);
+           resolve_settings(session, error) &&
+           (!session->run.rank.count ||
+            channel_send(session->channel,
+                         (struct message){MESSAGE_RANK, .rank = &session->run.rank}, error));
 }
 
 static bool open_under_swap(struct session *session, struct error *error) {
     session->run.start_seconds = wall_seconds();
     session->run.origin = default_gpu_read(session->config, error);
     if (!session->run.origin || !resolve_settings(session, error)) return false;
-    session->pending = open_memstream(&session->pending_text, &session->pending_bytes);
-    if (!session->pending) return error_out_of_memory(error);
     session->log.run = &session->run;
     session->coverage.gpu = session->run.gpu;
     log_header(&session->log, session->pending);
@@ -149,6 +205,7 @@ static void session_free(struct session *session) {
     if (session->pending) fclose(session->pending);
     free(session->pending_text);
     profile_free(session->profile);
+    map_pages_close(&session->map_pages);
     if (session->c_locale) freelocale(session->c_locale);
     if (session->config) config_free(session->config);
     free(session);
@@ -165,7 +222,8 @@ struct session *session_open(struct error *error) {
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .channel = -1,
     };
-    if (!session->config || !session->c_locale)
+    session->pending = open_memstream(&session->pending_text, &session->pending_bytes);
+    if (!session->config || !session->c_locale || !session->pending)
         error_out_of_memory(error);
     else if (profile_open(&session->profile, error) && open_reports(session, error))
         return session;

@@ -1,6 +1,6 @@
 // One process's run: the settings that its environment asks for, and the reports that it writes.
 #pragma once
-#include "base/launch.h"
+#include "base/records.h"
 
 struct session;
 
@@ -14,6 +14,8 @@ void session_close(struct session *session);
 
 const struct gpu_config *session_gpu(const struct session *session);
 unsigned session_threads(const struct session *session); // 0 when the user did not say
-struct launch_listener session_listener(struct session *session);
+struct run_listener session_listener(struct session *session);
+void session_add_region(struct session *session, const struct region_record *record);
+void session_add_series(struct session *session, const struct series *series);
 // NULL unless the user has asked for one.
 struct profile *session_profile(const struct session *session);

@@ -1,13 +1,9 @@
-// The few lines that `warpsim run` prints for people. Launches are summed by kernel.
+// The few lines that `warpsim run` prints for people. The tally must be finished.
 #pragma once
-#include "base/launch.h"
-#include "report/run_info.h"
+#include "report/tally.h"
 
-struct summary;
+void summary_print(const struct tally *tally, FILE *out);
 
-// These fail only when out of memory.
-struct summary *summary_new(const struct run_info *run);
-bool summary_add_launch(struct summary *summary, const struct launch_record *record);
-
-void summary_print(struct summary *summary, FILE *out);
-void summary_free(struct summary *summary);
+// Its first and its last lines.
+void summary_print_heading(const struct run_info *run, FILE *out);
+void summary_print_troubles(const struct tally *tally, FILE *out);

@@ -10,7 +10,8 @@ struct ledger_entry {
     _Alignas(HOST_LINE_BYTES) uint64_t open_requests;
     uint64_t last_cycle;
     uint64_t live_warps, active_since;
-    uint64_t second_ops; // those that shared an issue slot
+    struct observer *observer; // of the launch, once it has had a block here
+    uint64_t second_ops;       // those that shared an issue slot
     struct counters counters;
 };
 

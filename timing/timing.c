@@ -109,27 +109,28 @@ uint64_t timing_next_cycle(const struct timing *timing) { return timing->chip.ne
 
 uint64_t timing_cycle(const struct timing *timing) { return timing->cycle; }
 
+static bool has_counted(const struct timing *timing, unsigned seat, uint32_t account) {
+    return chip_counting_window(&timing->chip, account) > timing->settled_windows[seat];
+}
+
 // A write to DRAM may outlast the launch that caused it, and then counts for the seat's next.
 static void end_launch(struct timing *timing, struct timing_launch *launch, uint64_t end) {
     const struct gpu_config *gpu = timing->gpu;
     struct counters *total = &launch->record->counters;
     struct ledger_entry *entries = timing->ledger.seats[launch->seat];
-    uint64_t second_ops = 0, cycles = end - min_u64(end, launch->record->start_cycle);
-    uint64_t *settled_window = &timing->settled_windows[launch->seat];
+    uint64_t start = launch->record->start_cycle, cycles = end - min_u64(end, start);
     for (uint32_t i = 0; i < gpu->sm_count + gpu->dram_channels; i++) {
-        if (chip_counting_window(&timing->chip, i) <= *settled_window) continue;
-        counters_add(total, &entries[i].counters);
-        second_ops += entries[i].second_ops;
+        if (!has_counted(timing, launch->seat, i)) continue;
+        struct counters *counters = &entries[i].counters;
+        counters->machine_ops = sum_of_counts(counters->ops_by_kind, OP_KIND_COUNT);
+        counters->issued_slots = counters->machine_ops - entries[i].second_ops;
+        counters_add(total, counters);
+        if (launch->sm_totals && i < gpu->sm_count) counters_add(&launch->sm_totals[i], counters);
         entries[i] = (struct ledger_entry){0};
     }
-    *settled_window = timing->chip.window;
-    for (unsigned i = 0; i < WARP_LANES; i++) total->machine_ops += total->ops_by_active_lanes[i];
-    total->cycles = cycles;
-    total->issue_slots = cycles * gpu->sm_count * gpu->schedulers_per_sm;
-    total->issued_slots = total->machine_ops - second_ops;
-    uint64_t idle_slots = total->issue_slots - total->issued_slots;
-    for (unsigned stall = 0; stall < STALL_COUNT; stall++) idle_slots -= total->stall_slots[stall];
-    total->stall_slots[STALL_idle] += idle_slots;
+    timing->settled_windows[launch->seat] = timing->chip.window;
+    total->launch_latency_cycles = min_u64(launch->ready_cycle - start, cycles);
+    counters_set_cycles(total, cycles, gpu->sm_count * gpu->schedulers_per_sm);
     total->dram_cycles =
         divide_up(cycles * TICKS_PER_CYCLE, period_ticks(gpu, gpu->dram_mhz)) * gpu->dram_channels;
     launch->ended = true;
@@ -200,6 +201,22 @@ bool timing_run_window(struct timing *timing, uint64_t stop_cycle, struct error 
     if (timing->store.exhausted) return error_out_of_memory(error);
     end_finished_launches(timing);
     return true;
+}
+
+void timing_add_progress(const struct timing *timing, struct series_point *point) {
+    const struct gpu_config *gpu = timing->gpu;
+    for (const struct timing_launch *launch = timing->dispatcher.launches; launch;
+         launch = launch->next)
+        for (uint32_t i = 0; i < gpu->sm_count + gpu->dram_channels; i++) {
+            if (!has_counted(timing, launch->seat, i)) continue;
+            const struct counters *counters = &timing->ledger.seats[launch->seat][i].counters;
+            if (i < gpu->sm_count) {
+                point->machine_ops += sum_of_counts(counters->ops_by_kind, OP_KIND_COUNT);
+            } else {
+                point->l2_sectors += counters->l2_sectors;
+                point->dram_bursts += counters->dram_read_bursts + counters->dram_write_bursts;
+            }
+        }
 }
 
 void timing_abandon(struct timing *timing, uint64_t end) {

@@ -1,8 +1,8 @@
 // The cycle-level model of a GPU. It knows only machine ops, which it pulls from warp sources.
 #pragma once
+#include "base/records.h"
 #include "base/simd.h"
 #include "base/thread_pool.h"
-#include "base/warp_source.h"
 
 struct timing;
 
@@ -19,7 +19,8 @@ void timing_flush_caches(struct timing *timing);
 // A launch in the model. It stays in place until it has ended.
 struct timing_launch {
     struct warp_source *source;
-    struct launch_record *record; // gets the start and the TIMING_COUNTERS
+    struct launch_record *record; // gets the start, and all that the model counts
+    struct counters *sm_totals;   // NULL, or one for each SM, to add what that has counted to
     uint64_t block_count;         // to run, from the source's first
     unsigned seat;                // below MAX_RESIDENT_KERNELS, and no other running launch's
     int priority;                 // the lowest gets room first
@@ -43,6 +44,9 @@ uint64_t timing_next_cycle(const struct timing *timing);
 uint64_t timing_cycle(const struct timing *timing);
 // Runs it, but not into `stop_cycle`, and marks the launches that end. False after a fault.
 bool timing_run_window(struct timing *timing, uint64_t stop_cycle, struct error *error);
+
+// Adds what the launches that are running have done so far.
+void timing_add_progress(const struct timing *timing, struct series_point *point);
 
 // Cuts all launches short at `end`, where no window has run yet. The model can then only be freed.
 void timing_abandon(struct timing *timing, uint64_t end);

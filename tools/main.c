@@ -12,6 +12,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a CUDA program on a simulated GPU", run_command},
+    {"stat", "run one, and say where its kernels' time went and why", stat_command},
+    {"counters", "list the counters, and what each means", counters_command},
     {"disasm", "show the machine ops that are timed, beside their PTX", disasm_command},
     {"config", "list the built-in GPUs, or print a resolved config", config_command},
 };
@@ -23,7 +25,7 @@ static void print_usage(FILE *out) {
           "       warpsim --version\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].purpose);
+        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].purpose);
 }
 
 static int run_subcommand(int argc, char **argv) {

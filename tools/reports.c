@@ -5,22 +5,25 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "report/log.h"
+#include "report/output.h"
 #include "report/stats.h"
 #include "report/summary.h"
 #include "tools/commands.h"
 
 struct report_file {
-    const char *path;
+    char *path;
     FILE *stream; // NULL if it is not wanted, or has been given up
 };
 
 struct reports {
-    struct report_file log_file, stats_file;
+    struct report_file log_file, stats_file, summary_file;
+    const struct stat_options *stat;
     struct log log;
     struct stats *stats;
-    struct summary *summary;
+    struct tally tally;
     struct coverage coverage;
     uint64_t launch_count;
     bool failed;
@@ -30,9 +33,27 @@ static bool cannot_write(const struct report_file *file, struct error *error) {
     return error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
 }
 
-static bool open_file(struct report_file *file, const char *path, struct error *error) {
-    *file = (struct report_file){path, path ? fopen(path, "we") : NULL};
-    return !path || file->stream || cannot_write(file, error);
+// "stats.json" becomes "stats.rank2.json". A device or a pipe keeps its name.
+static char *path_of_rank(const char *path, struct rank rank) {
+    struct stat status;
+    bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    if (!rank.count || is_special || strncmp(path, "/dev/std", strlen("/dev/std")) == 0)
+        return strdup(path);
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    int stem_bytes = (int)(dot && dot > name ? (size_t)(dot - path) : strlen(path));
+    char *own;
+    return asprintf(&own, "%.*s.rank%u%s", stem_bytes, path, rank.number, path + stem_bytes) < 0
+               ? NULL
+               : own;
+}
+
+static bool open_file(struct report_file *file, const char *path, struct rank rank,
+                      struct error *error) {
+    if (!path) return true;
+    file->path = path_of_rank(path, rank);
+    if (!file->path) return error_out_of_memory(error);
+    file->stream = fopen(file->path, "we");
+    return file->stream || cannot_write(file, error);
 }
 
 static bool is_same_file(FILE *first, FILE *second) {
@@ -47,6 +68,9 @@ static bool write_headers(struct reports *reports, char *const *command, struct 
     FILE *log = reports->log_file.stream, *stats = reports->stats_file.stream;
     if (is_same_file(log, stats))
         return error_set(error, ERROR_INVALID_VALUE, "--log and --stats need a file each");
+    if (is_same_file(log, reports->summary_file.stream) ||
+        is_same_file(stats, reports->summary_file.stream))
+        return error_set(error, ERROR_INVALID_VALUE, "-o needs a file of its own");
     if (log) {
         log_header(&reports->log, log);
         if (!flushed(log)) return cannot_write(&reports->log_file, error);
@@ -58,18 +82,17 @@ static bool write_headers(struct reports *reports, char *const *command, struct 
     return true;
 }
 
-struct reports *reports_open(const struct run_info *run, const char *log_path,
-                             const char *stats_path, char *const *command, struct error *error) {
-    struct reports *reports = calloc(1, sizeof *reports);
-    if (reports) {
-        reports->log.run = run;
-        reports->coverage.gpu = run->gpu;
-        reports->summary = summary_new(run);
-    }
-    if (!reports || !reports->summary)
+struct reports *reports_open(const struct run_info *run, const struct report_wishes *wishes,
+                             char *const *command, struct error *error) {
+    struct reports *reports = malloc(sizeof *reports);
+    if (reports)
+        *reports = (struct reports){
+            .stat = wishes->stat, .log.run = run, .tally.run = run, .coverage.gpu = run->gpu};
+    if (!reports)
         error_out_of_memory(error);
-    else if (open_file(&reports->log_file, log_path, error) &&
-             open_file(&reports->stats_file, stats_path, error) &&
+    else if (open_file(&reports->log_file, wishes->log_path, run->rank, error) &&
+             open_file(&reports->stats_file, wishes->stats_path, run->rank, error) &&
+             open_file(&reports->summary_file, wishes->summary_path, run->rank, error) &&
              write_headers(reports, command, error))
         return reports;
     reports_free(reports);
@@ -91,49 +114,103 @@ static void give_up(struct reports *reports, struct report_file *file) {
     reports->failed = true;
 }
 
-void reports_add_launch(struct reports *reports, struct launch_record *record, unsigned process) {
-    record->number = ++reports->launch_count;
-    coverage_add_launch(&reports->coverage, record);
-    if (reports->stats_file.stream && !stats_add_launch(reports->stats, record, process))
-        give_up(reports, &reports->stats_file);
-    FILE *log = reports->log_file.stream;
-    if (log) {
-        log_launch_started(&reports->log, record, log);
-        log_launch_ended(&reports->log, record, log);
-        if (!flushed(log)) give_up(reports, &reports->log_file);
-    }
-    if (!summary_add_launch(reports->summary, record) && !reports->failed) {
-        fputs("warpsim: the host is out of memory; the summary is incomplete\n", stderr);
-        reports->failed = true;
+static void check_memory(struct reports *reports, bool had_enough) {
+    if (had_enough || reports->failed) return;
+    fputs("warpsim: the host is out of memory; the summary is incomplete\n", stderr);
+    reports->failed = true;
+}
+
+// False with errno set.
+static bool add_to_stats(struct stats *stats, struct message message, unsigned process) {
+    switch (message.kind) {
+    case MESSAGE_LAUNCH: return stats_add_launch(stats, message.launch, process);
+    case MESSAGE_TRANSFER: return stats_add_transfer(stats, message.transfer, process);
+    case MESSAGE_REGION: return stats_add_region(stats, message.region, process);
+    case MESSAGE_RANK: stats_add_rank(stats, *message.rank, process); return true;
+    case MESSAGE_SERIES: stats_add_series(stats, message.series, process); return true;
+    default: return true;
     }
 }
 
-void reports_note_stop(struct reports *reports) { reports->coverage.stopped = true; }
+static bool add_to_log(struct log *log, struct message message, FILE *out) {
+    if (message.kind == MESSAGE_REGION) log_region(log, message.region, out);
+    if (message.kind == MESSAGE_LAUNCH) {
+        log_launch_started(log, message.launch, out);
+        log_launch_ended(log, message.launch, out);
+    }
+    return flushed(out);
+}
 
-bool reports_finish(struct reports *reports, int wait_status) {
+void reports_add(struct reports *reports, struct message message, unsigned process) {
+    struct launch_record numbered;
+    if (message.kind == MESSAGE_LAUNCH) {
+        numbered = *message.launch;
+        numbered.number = ++reports->launch_count;
+        message.launch = &numbered;
+        coverage_add_launch(&reports->coverage, &numbered);
+        check_memory(reports, tally_add_launch(&reports->tally, &numbered));
+    }
+    if (message.kind == MESSAGE_REGION)
+        check_memory(reports, tally_add_region(&reports->tally, message.region, process));
+    reports->coverage.stopped |= message.kind == MESSAGE_STOP;
+    if (reports->stats_file.stream && !add_to_stats(reports->stats, message, process))
+        give_up(reports, &reports->stats_file);
+    if (reports->log_file.stream && !add_to_log(&reports->log, message, reports->log_file.stream))
+        give_up(reports, &reports->log_file);
+}
+
+void reports_finish(struct reports *reports, int wait_status) {
+    tally_finish(&reports->tally);
     if (reports->log_file.stream)
         coverage_print(&reports->coverage, LOG_PREFIX, reports->log_file.stream);
     // Scripts take this line to mean that the program was not killed.
     if (reports->log_file.stream && WIFEXITED(wait_status)) log_exit(reports->log_file.stream);
     if (!close_file(&reports->log_file)) give_up(reports, &reports->log_file);
     if (reports->stats_file.stream &&
-        !(stats_finish(reports->stats, &reports->coverage, wait_status) &&
+        !(stats_finish(reports->stats, &reports->tally, &reports->coverage, wait_status) &&
           close_file(&reports->stats_file)))
         give_up(reports, &reports->stats_file);
-    return !reports->failed;
 }
 
-void reports_print_summary(struct reports *reports, FILE *out) {
-    summary_print(reports->summary, out);
+static bool print_summary(const struct reports *reports, FILE *out) {
+    if (reports->stat && reports->stat->form != STAT_TEXT) {
+        coverage_print_warnings(&reports->coverage, LOG_PREFIX, stderr);
+        return stat_print_data(&reports->tally, reports->stat, out);
+    }
+    if (reports->stat)
+        stat_print_text(&reports->tally, reports->stat, out);
+    else
+        summary_print(&reports->tally, out);
     coverage_print_selection(reports->coverage.gpu, "  ", out);
     coverage_print(&reports->coverage, "  ", out);
+    if (reports->stat) stat_print_verdict(&reports->tally, out);
+    return true;
 }
+
+// It goes in one write, so that the summaries of ranks do not mingle.
+void reports_print_summary(struct reports *reports) {
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *out = open_memstream(&text, &bytes), *file = reports->summary_file.stream;
+    check_memory(reports, out && print_summary(reports, out));
+    check_memory(reports, out && fclose(out) == 0);
+    bool written = write_all(file ? fileno(file) : STDERR_FILENO, text, bytes);
+    if (file && !(written && close_file(&reports->summary_file)))
+        give_up(reports, &reports->summary_file);
+    free(text);
+}
+
+bool reports_are_whole(const struct reports *reports) { return !reports->failed; }
 
 void reports_free(struct reports *reports) {
     if (!reports) return;
-    close_file(&reports->log_file);
-    close_file(&reports->stats_file);
+    struct report_file *const files[] = {&reports->log_file, &reports->stats_file,
+                                         &reports->summary_file};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        close_file(files[i]);
+        free(files[i]->path);
+    }
     stats_free(reports->stats);
-    summary_free(reports->summary);
+    tally_clear(&reports->tally);
     free(reports);
 }

@@ -1,21 +1,31 @@
-// The reports of one `warpsim run`, over all the processes that it started.
+// The reports of one `warpsim run` or `warpsim stat`, over all the processes that it started.
 #pragma once
-#include "base/launch.h"
-#include "report/run_info.h"
+#include "report/message.h"
+#include "report/stat_view.h"
 
 struct reports;
 
-// Either path may be NULL. `command` ends with NULL.
-struct reports *reports_open(const struct run_info *run, const char *log_path,
-                             const char *stats_path, char *const *command, struct error *error);
+// Any of these may be NULL. Under mpirun, each rank has files of its own.
+struct report_wishes {
+    const char *log_path, *stats_path;
+    const char *summary_path;        // in place of stderr
+    const struct stat_options *stat; // in place of the short summary
+};
 
-// Numbers the launch within the whole run. A report that cannot be written says so at once on
-// stderr, and is given up; the others go on.
-void reports_add_launch(struct reports *reports, struct launch_record *record, unsigned process);
-// A process has been stopped after its last chosen launch.
-void reports_note_stop(struct reports *reports);
+static inline bool wishes_need_detail(const struct report_wishes *wishes) {
+    return wishes->stats_path || wishes->stat;
+}
 
-// Ends the files, given the program's status from waitpid. False if a report is incomplete.
-bool reports_finish(struct reports *reports, int wait_status);
-void reports_print_summary(struct reports *reports, FILE *out);
+// `command` ends with NULL.
+struct reports *reports_open(const struct run_info *run, const struct report_wishes *wishes,
+                             char *const *command, struct error *error);
+
+// Numbers a launch within the whole run. A report that cannot be written says so at once on stderr,
+// and is given up; the others go on.
+void reports_add(struct reports *reports, struct message message, unsigned process);
+
+// Ends the log and the JSON, given the program's status from waitpid.
+void reports_finish(struct reports *reports, int wait_status);
+void reports_print_summary(struct reports *reports);
+bool reports_are_whole(const struct reports *reports);
 void reports_free(struct reports *reports);

@@ -30,9 +30,12 @@ struct supervisor {
     bool impatient; // a signal asked the run to end
     size_t watched_count;
     struct pollfd watched[MAX_WATCHED];
-    unsigned
-        processes[MAX_WATCHED]; // the number of each connection's process, once it has launched
-    struct channel_message message;
+    struct process {
+        unsigned number; // from its first record on
+        bool has_launched;
+        struct channel_inbox inbox;
+    } processes[MAX_WATCHED];
+    unsigned numbered_count;
 };
 
 static void watch(struct supervisor *supervisor, int descriptor) {
@@ -50,7 +53,7 @@ static void accept_process(struct supervisor *supervisor) {
     struct error error = {0};
     int connection = channel_accept(listener->fd, &error);
     if (connection >= 0) {
-        supervisor->processes[supervisor->watched_count] = 0;
+        supervisor->processes[supervisor->watched_count] = (struct process){0};
         supervisor->outcome.process_count++;
         watch(supervisor, connection);
         if (supervisor->watched_count == MAX_WATCHED) listener->events = 0;
@@ -67,23 +70,29 @@ static void note_bypass(struct outcome *outcome, enum bypass bypass) {
     if (bypass > outcome->bypass) outcome->bypass = bypass;
 }
 
+static void take_message(struct supervisor *supervisor, struct process *process,
+                         struct message message) {
+    if (message.kind == MESSAGE_BYPASS) {
+        note_bypass(&supervisor->outcome, *message.bypass);
+        return;
+    }
+    if (!process->number) process->number = ++supervisor->numbered_count;
+    supervisor->outcome.launching_count += message.kind == MESSAGE_LAUNCH && !process->has_launched;
+    process->has_launched |= message.kind == MESSAGE_LAUNCH;
+    reports_add(supervisor->reports, message, process->number);
+}
+
 // False once the connection has ended.
 static bool receive_records(struct supervisor *supervisor, size_t index) {
+    struct process *process = &supervisor->processes[index];
     for (int i = 0; i < RECORDS_PER_TURN; i++) {
         struct error error = {0};
+        struct message message;
         enum channel_event event =
-            channel_receive(supervisor->watched[index].fd, &supervisor->message, &error);
+            channel_receive(supervisor->watched[index].fd, &process->inbox, &message, &error);
         if (event == CHANNEL_BROKEN) lose_records(supervisor, &error);
-        if (event == CHANNEL_BYPASS) note_bypass(&supervisor->outcome, supervisor->message.bypass);
-        if (event == CHANNEL_STOP) {
-            reports_note_stop(supervisor->reports);
-            continue;
-        }
-        if (event != CHANNEL_RECORD) return event == CHANNEL_EMPTY;
-        if (!supervisor->processes[index])
-            supervisor->processes[index] = ++supervisor->outcome.launching_count;
-        reports_add_launch(supervisor->reports, &supervisor->message.record,
-                           supervisor->processes[index]);
+        if (event != CHANNEL_MESSAGE) return event == CHANNEL_EMPTY;
+        take_message(supervisor, process, message);
     }
     return true;
 }
@@ -101,6 +110,7 @@ static void serve_connections(struct supervisor *supervisor) {
             supervisor->watched[kept++] = connection;
         } else {
             close(connection.fd);
+            channel_inbox_clear(&supervisor->processes[i].inbox);
             supervisor->watched[WATCH_LISTENER].events = POLLIN;
         }
     }
@@ -200,7 +210,10 @@ bool supervise(const char *path, char *const *command, struct reports *reports,
                    start_child(supervisor, path, command, &program_mask, error);
     if (started) follow(supervisor);
     *outcome = supervisor->outcome;
-    for (size_t i = 0; i < supervisor->watched_count; i++) close(supervisor->watched[i].fd);
+    for (size_t i = 0; i < supervisor->watched_count; i++) {
+        close(supervisor->watched[i].fd);
+        channel_inbox_clear(&supervisor->processes[i].inbox);
+    }
     free(supervisor);
     return started;
 }

@@ -36,10 +36,10 @@ static const char *const ignorable[] = {
     "checkpoint_option", "resume_CTA", "resume_kernel", "resume_option",
     // GPGPU-Sim's own output and debugging.
     "enable_ptx_file_line_stats", "gpgpu_cflog_interval", "gpgpu_deadlock_detect",
-    "gpgpu_debug_insn", "gpgpu_debug_thread", "gpgpu_mem_addr_test", "gpgpu_memlatency_stat",
+    "gpgpu_mem_addr_test", "gpgpu_memlatency_stat",
     "gpgpu_ptx_inst_debug_file", "gpgpu_ptx_inst_debug_thread_uid", "gpgpu_ptx_inst_debug_to_file",
-    "gpgpu_ptx_instruction_classification", "gpgpu_runtime_stat", "gpgpu_vis_inst",
-    "gpgpu_vis_thread", "gpgpu_warp_issue_shader", "gpgpu_warpdistro_shader", "icnt_verbose",
+    "gpgpu_ptx_instruction_classification", "gpgpu_runtime_stat",
+    "gpgpu_warp_issue_shader", "gpgpu_warpdistro_shader", "icnt_verbose",
     "liveness_message_freq", "ptx_line_stats_filename", "trace_components", "trace_enabled",
     "trace_sampling_core", "trace_sampling_memory_partition", "visualizer_enabled",
     "visualizer_outputfile", "visualizer_zlevel",

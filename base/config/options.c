@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/counters.h"
 #include "base/util.h"
 
 #define KB (UINT64_C(1) << 10)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/config/state.h"
+#include "base/spelling.h"
 #include "base/util.h"
 
 #define GAPS " \t\r\n\f\v"
@@ -26,21 +27,6 @@ static bool read_file(struct config *config, const char *path, const struct sour
 
 static bool locate_error(const struct source *source, unsigned line, struct error *error) {
     return error_set(error, error->kind, "%s:%u: %s", source->origin, line, error_message(error));
-}
-
-static size_t edit_distance(const char *typed, const char *name) {
-    size_t length = min_u64(strlen(name), MAX_NAME_BYTES);
-    size_t row[MAX_NAME_BYTES + 1];
-    for (size_t j = 0; j <= length; j++) row[j] = j;
-    for (size_t i = 0; typed[i] && i < MAX_NAME_BYTES; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + ((typed[i] | 0x20) != (name[j - 1] | 0x20));
-            diagonal = row[j];
-            row[j] = min_u64(replaced, min_u64(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
 }
 
 // People also drop the "gpgpu_" of a name, or add it to one that has none.

@@ -44,6 +44,7 @@ static bool serve(void *runtime, void *launch, const struct system_call *system_
                                caller,        system_call, system_call->number % 2,
                                .fault = error};
     runtime_use_context(context);
+    work_lend_regions(caller->work);
     enum cuda_status status = row->handler(&call);
     runtime_use_context(host_threads);
     if (status) family_note_error(&call, status);

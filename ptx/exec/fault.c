@@ -10,14 +10,11 @@ struct dim3 warp_thread_index(const struct warp *warp, unsigned lane) {
 void describe_op(const struct op *op, struct error *error) {
     const struct ptx_statement *statement = op->statement;
     const struct ptx_module *module = statement->location.module;
-    struct ptx_source_line source = statement->instruction.source;
+    struct code_place place = ptx_place_of(statement);
     error_append(error, "\n    at ");
-    const struct ptx_source_file *file = source.line ? module->files : NULL;
-    while (file && file->number != source.file) file = file->next;
-    if (file) error_append(error, "%s:%u, ", file->path, source.line);
-    int length;
-    const char *text = ptx_line_text(module, statement->location.line, &length);
-    error_append(error, "%s:%u: %.*s", module->origin, statement->location.line, length, text);
+    if (place.file) error_append(error, "%s:%u, ", place.file, place.line);
+    error_append(error, "%s:%u: %.*s", module->origin, place.ptx_line, (int)place.ptx_bytes,
+                 place.ptx);
 }
 
 void describe_kernel(const struct ptx_grid *grid, struct error *error) {

@@ -265,10 +265,13 @@ bool grid_check_faults(struct ptx_grid *grid, struct error *error) {
     return !first || error_move(error, &first->fault);
 }
 
-void ptx_grid_count(const struct ptx_grid *grid, struct counters *counters) {
+void ptx_grid_count(const struct ptx_grid *grid, struct counters *total,
+                    struct counters *sm_totals) {
+    enum { COUNT = sizeof(struct program_counts) / sizeof(uint64_t) };
     for (unsigned i = 0; i < grid->launch.gpu->sm_count; i++) {
-#define X(name, unit, meaning) counters->name += grid->sms[i].counts.name;
-        PROGRAM_COUNTERS(X)
-#undef X
+        const struct program_counts *counts = &grid->sms[i].counts;
+        if (!counts->blocks) continue;
+        add_counts((uint64_t *)total, (const uint64_t *)counts, COUNT);
+        if (sm_totals) add_counts((uint64_t *)&sm_totals[i], (const uint64_t *)counts, COUNT);
     }
 }

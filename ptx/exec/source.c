@@ -52,7 +52,7 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     sm->released_warps = 0;
     result->memory.lanes = 0;
     result->diverges = false;
-    result->active_lanes = count_bits(warp->active);
+    result->active_lanes = warp->active;
     bool must_wait = warp->op->touches & warp->awaited;
     warp->state = must_wait ? STEP_AWAITS_COMMIT : STEP_CONTINUES;
     result->op_count = must_wait || !warp->op->machine_op_count ? 0 : warp_run(warp, TOUCHES_WORLD);

@@ -121,10 +121,10 @@ struct pending {
     struct pending *next; // in the order of the commit
 };
 
+// As struct counters begins.
 struct program_counts {
-#define X(name, unit, meaning) uint64_t name;
-    PROGRAM_COUNTERS(X)
-#undef X
+    PROGRAM_COUNTERS(COUNTER_MEMBER)
+    uint64_t flops[FLOP_KIND_COUNT];
 };
 
 // All that one thread may change during a window, besides the SM's own blocks.
@@ -195,26 +195,37 @@ static inline uint64_t read_wide(const struct warp *warp, const uint32_t places[
 // Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
 // how many machine ops that was.
 static inline uint32_t warp_run(struct warp *warp, uint64_t stop) {
-    const struct op *op = warp->op;
-    uint32_t active = warp->active, machine_ops = 0, insts = 0, turned_off = 0;
+    const struct op *first = warp->op, *op = first;
+    struct program_counts *counts = &warp->sm->counts;
+    uint32_t active = warp->active, insts = 0, machine_ops = 0;
     for (;;) {
         uint32_t lanes = active;
         if (UNLIKELY(op->guarded)) {
             lanes &= *word_at(warp, op->guard) ^ -(uint32_t)op->guard_inverted;
-            if (op->counts_guard) turned_off += count_bits(active ^ lanes);
+            uint64_t turned_off = count_bits(active ^ lanes);
+            if (op->counts_guard) counts->ptx_thread_insts -= turned_off;
+            if (op->flops) counts->flops[op->flop_kind] -= turned_off * op->flops;
         }
-        insts += op->ptx_count;
-        machine_ops += op->machine_op_count;
-        if (LIKELY(lanes) && !op->handler(warp, op, lanes)) break;
+        if (LIKELY(lanes) && !op->handler(warp, op, lanes)) {
+            insts = op->ptx_count;
+            machine_ops = op->machine_op_count;
+            break;
+        }
         op++;
         if (op->touches & (stop | warp->awaited)) {
             warp->op = op;
             break;
         }
     }
-    warp->sm->counts.ptx_warp_insts += insts;
-    warp->sm->counts.ptx_thread_insts += (uint64_t)insts * count_bits(active) - turned_off;
-    return machine_ops;
+    uint64_t lane_count = count_bits(active);
+    insts += op->ptx_before - first->ptx_before;
+    counts->ptx_warp_insts += insts;
+    counts->ptx_thread_insts += insts * lane_count;
+    if (memcmp(op->flops_before, first->flops_before, sizeof op->flops_before) != 0)
+        for (unsigned kind = 0; kind < FLOP_KIND_COUNT; kind++)
+            counts->flops[kind] +=
+                (op->flops_before[kind] - first->flops_before[kind]) * lane_count;
+    return machine_ops + (op->machine_ops - first->machine_ops);
 }
 
 // grid.c

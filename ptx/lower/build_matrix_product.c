@@ -6,7 +6,7 @@
 // it to the FP64 pipes.
 enum { F64_TILE_PRODUCTS = 8, F64_TILE_FMAS = TILE_LINES * TILE_LINES * QUAD_LANES / WARP_LANES };
 
-enum { QUAD_PAIR_TILE_PRODUCTS = 2 };
+enum { QUAD_PAIR_TILE_PRODUCTS = 2, QUAD_PAIRS = 4 };
 
 struct product_operands {
     value_id ins[3 * MAX_FRAGMENT_WORDS + 1], outs[MAX_FRAGMENT_WORDS];
@@ -55,15 +55,21 @@ static struct node *add_product(struct lowering *l, handler_function *handler,
     return node;
 }
 
-static void add_f64_product(struct lowering *l, const struct matrix_product *product,
-                            const struct product_operands *operands, unsigned tiles) {
+static void count_products(struct node *node, const struct matrix_form *form, unsigned count) {
+    node->op.flop_kind = FLOPS_tensor;
+    node->op.flops = count * 2 * form->m * form->n * form->k / WARP_LANES;
+}
+
+static struct node *add_f64_product(struct lowering *l, const struct matrix_product *product,
+                                    const struct product_operands *operands, unsigned tiles) {
     struct node *node = add_product(l, HANDLER(l, matrix_f64_product), product, operands,
                                     tiles * F64_TILE_PRODUCTS);
     bool is_for_data_centres =
         l->gpu->compute_major >= 8 && l->gpu->compute_major <= 10 && l->gpu->compute_minor == 0;
-    if (is_for_data_centres) return;
+    if (is_for_data_centres) return node;
     node->code = CODE_DFMA;
     node->repeats = tiles * F64_TILE_FMAS;
+    return node;
 }
 
 static void append_tiles(struct product_operands *operands, const struct fragment *fragment,
@@ -130,18 +136,20 @@ void build_matrix_product(struct lowering *l, const struct ptx_operand *operands
                       has_modifier(current_modifiers(l), "sp::ordered_metadata");
     struct product_operands taken = take_operands(l, operands, &form, product);
     unsigned tiles = product->row_tiles * product->column_tiles * product->depth_tiles;
+    struct node *node;
     if (product->a == ELEMENT_f64) {
-        add_f64_product(l, product, &taken, tiles);
+        node = add_f64_product(l, product, &taken, tiles);
     } else if (product->a == ELEMENT_b1) {
-        add_product(l, HANDLER(l, matrix_bit_product), product, &taken, tiles);
+        node = add_product(l, HANDLER(l, matrix_bit_product), product, &taken, tiles);
     } else if (product->c == ELEMENT_s32) {
-        add_product(l, HANDLER(l, matrix_integer_product), product, &taken, tiles);
+        node = add_product(l, HANDLER(l, matrix_integer_product), product, &taken, tiles);
     } else {
         // ptxas makes wmma on tf32 of two m16n8k4.
         bool is_halved = product->sparse || (form.is_wmma && product->a == ELEMENT_tf32);
         choose_arithmetic(l, product, form.k >> is_halved);
-        add_product(l, HANDLER(l, matrix_float_product), product, &taken, tiles);
+        node = add_product(l, HANDLER(l, matrix_float_product), product, &taken, tiles);
     }
+    count_products(node, &form, 1);
 }
 
 void build_quad_pair_product(struct lowering *l, const struct ptx_operand *operands) {
@@ -159,5 +167,7 @@ void build_quad_pair_product(struct lowering *l, const struct ptx_operand *opera
     for (size_t i = 0; i < COUNT_OF(counts); taken.in_count += counts[i++])
         take_fragment(l, &operands, product->c, counts[i], &taken.ins[taken.in_count]);
     expect_no_more(l, operands);
-    add_product(l, HANDLER(l, matrix_quad_pair_product), product, &taken, QUAD_PAIR_TILE_PRODUCTS);
+    count_products(add_product(l, HANDLER(l, matrix_quad_pair_product), product, &taken,
+                               QUAD_PAIR_TILE_PRODUCTS),
+                   &form, QUAD_PAIRS);
 }

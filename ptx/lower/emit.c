@@ -148,6 +148,7 @@ static void emit_machine_ops(struct emitter *e, const struct node *node) {
             part->writes[part->write_count++] = machine_register(e, machine->outs[i]);
     }
     for (unsigned i = 0; i < count; i++) {
+        kernel->statements[kernel->needs.machine_ops] = node->op.statement;
         first[i].index = kernel->needs.machine_ops++;
         machine_price(e->l, node, e->first_other_register, &first[i]);
     }
@@ -250,6 +251,7 @@ static void emit_block(struct emitter *e, const struct basic_block *block) {
         end[-1].touches |= TOUCHES_MACHINE;
     }
     find_words_ahead(block->first_op, end);
+    total_counts(e->l, block->first_op, end);
 }
 
 // Code keeps the order of the text, which is what the instruction cache sees. The ops at the end
@@ -263,7 +265,9 @@ static void allocate_code(struct emitter *e) {
             block->first_op =
                 ARENA_NEW(e->arena, struct op, give_machine_ops_a_carrier(e->l, block));
         }
-    e->machine_ops = ARENA_NEW(e->arena, struct machine_op, machine_ops);
+    e->l->kernel->machine_ops = e->machine_ops =
+        ARENA_NEW(e->arena, struct machine_op, machine_ops);
+    e->l->kernel->statements = ARENA_NEW(e->arena, const struct ptx_statement *, machine_ops);
 }
 
 static void measure_kernel(struct emitter *e) {

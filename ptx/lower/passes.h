@@ -89,5 +89,8 @@ void find_steps(struct lowering *l);
 
 // passes.c
 void run_passes(struct lowering *l);
+// counts.c
+// Gives each op of a block its FLOPs, and the totals of those before it.
+void total_counts(const struct lowering *l, struct op *first, const struct op *end);
 // emit.c
 void emit_kernel(struct lowering *l);

@@ -80,9 +80,7 @@ static value_id other_special(struct lowering *l, const char *name) {
     if (!strcmp(name, "%nwarpid")) return number_value(l, l->gpu->threads_per_sm / WARP_LANES);
     if (!strcmp(name, "%aggr_smem_size"))
         return constant_value(l, CONSTANT_TOTAL_SHARED_BYTES, l->gpu->shared_reserved_bytes);
-    if (is_numbered(name, "%envreg", 32, "") || is_numbered(name, "%pm", 8, "") ||
-        is_numbered(name, "%pm", 8, "_64"))
-        return number_value(l, 0);
+    if (is_numbered(name, "%envreg", 32, "")) return number_value(l, 0);
     return 0;
 }
 
@@ -97,8 +95,22 @@ static struct wide read_varying(struct lowering *l, enum special special, bool i
     return value;
 }
 
+// One that the config gives no counter reads 0.
+static struct wide read_monitor(struct lowering *l, const char *name, bool is_wide) {
+    size_t indices[MONITOR_COUNT];
+    int number = (int)strtol(name + strlen("%pm"), NULL, 10);
+    int count = counters_of_monitors(l->gpu->monitor_names, indices, &(struct error){0});
+    return number < count ? read_varying(l, SPECIAL_COUNTER + indices[number], is_wide)
+                          : wide_number(l, 0);
+}
+
 bool read_special(struct lowering *l, const struct ptx_operand *operand, struct wide *value) {
     const struct special_register *special = find_special(operand->name);
+    bool is_wide_monitor = is_numbered(operand->name, "%pm", MONITOR_COUNT, "_64");
+    if (is_wide_monitor || is_numbered(operand->name, "%pm", MONITOR_COUNT, "")) {
+        *value = read_monitor(l, operand->name, is_wide_monitor);
+        return true;
+    }
     if (!special) {
         *value = (struct wide){.low = other_special(l, operand->name)};
         return value->low;

@@ -163,6 +163,21 @@ void function_begin(struct parser *parser, struct span name, struct ptx_location
     parser->source = (struct ptx_source_line){0};
 }
 
+void source_move(struct parser *parser, uint32_t file, uint32_t line,
+                 const struct ptx_source_line *inlined_at) {
+    parser->source = (struct ptx_source_line){file, line, inlined_at};
+}
+
+// nvcc names each caller just before its callee, so the place is usually among those of the last.
+const struct ptx_source_line *source_caller(struct parser *parser, uint32_t file, uint32_t line) {
+    struct ptx_source_line *caller = NEW(parser, struct ptx_source_line);
+    const struct ptx_source_line *known = &parser->source;
+    for (unsigned depth = 0; known && (known->file != file || known->line != line); depth++)
+        known = depth < PTX_MAX_NESTING ? known->inlined_at : NULL;
+    *caller = known ? *known : (struct ptx_source_line){file, line, NULL};
+    return caller;
+}
+
 void function_threads(uint32_t threads[3], struct dimensions given) {
     memcpy(threads, given.size, sizeof given.size);
 }

@@ -276,22 +276,20 @@ statement:
   | '{' { statement_add(parser, PTX_SCOPE_OPEN, @1); } statements '}' {
         statement_add(parser, PTX_SCOPE_CLOSE, @4);
     }
-  | LOC INTEGER INTEGER INTEGER inlining {
-        parser->source =
-            (struct ptx_source_line){constant_u32(parser, $2), constant_u32(parser, $3)};
+  | LOC INTEGER INTEGER INTEGER {
+        source_move(parser, constant_u32(parser, $2), constant_u32(parser, $3), NULL);
+    }
+  | LOC INTEGER INTEGER INTEGER ',' NAME debug_label ',' NAME INTEGER INTEGER INTEGER {
+        if (!span_is($6, "function_name")) parser_fail(parser, @6, "expected function_name");
+        if (!span_is($9, "inlined_at")) parser_fail(parser, @9, "expected inlined_at");
+        source_move(parser, constant_u32(parser, $2), constant_u32(parser, $3),
+                    source_caller(parser, constant_u32(parser, $10), constant_u32(parser, $11)));
     }
   | PRAGMA strings ';' {
         if (span_is($2, "\"nounroll\"")) statement_add(parser, PTX_NO_UNROLL, @1);
     }
   | SECTION
   | ';';
-
-inlining:
-    %empty
-  | ',' NAME debug_label ',' NAME INTEGER INTEGER INTEGER {
-        if (!span_is($2, "function_name")) parser_fail(parser, @2, "expected function_name");
-        if (!span_is($5, "inlined_at")) parser_fail(parser, @5, "expected inlined_at");
-    };
 
 debug_label: NAME | DOT_WORD | debug_label '+' INTEGER;
 

@@ -77,6 +77,7 @@ struct ptx_variable {
 // Where the last .loc said that an instruction came from; line 0 if none did.
 struct ptx_source_line {
     uint32_t file, line;
+    const struct ptx_source_line *inlined_at; // or NULL
 };
 
 struct ptx_instruction {

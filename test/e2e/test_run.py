@@ -274,7 +274,10 @@ def test_the_json_may_go_to_a_pipe(sim, launches):
 
 def test_help_and_version(sim):
     assert re.fullmatch(r"warpsim \d+\.\d+\.\d+\n", sim.warpsim("--version").stdout)
-    assert re.search("\n  run .*\n  disasm .*\n  config ", sim.warpsim("help").stdout)
+    commands = re.findall(r"^  (\w+)  ", sim.warpsim("help").stdout, re.MULTILINE)
+    assert {"run", "stat", "disasm", "config"} <= set(commands)
+    for command in commands:
+        assert sim.warpsim("help", command).stdout.startswith(f"usage: warpsim {command}")
     assert "--stats FILE" in sim.warpsim("help", "run").stdout
     for arguments in [], ["walk"], ["run"], ["run", "--gpu"]:
         done = sim.warpsim(*arguments)

@@ -32,7 +32,7 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     struct walker *warp = handle;
     warp->cycles_hash = warp->cycles_hash * 31 + cycle;
     result->op_count = warp->next++->count;
-    result->active_lanes = WARP_LANES;
+    result->active_lanes = UINT32_MAX;
     result->end = warp->next == warp->end ? STEP_EXITS : STEP_CONTINUES;
     result->next = next_op(warp);
 }

@@ -31,7 +31,7 @@ static void set_up(void) {
     gpu.threads_per_sm = 2048;
     gpu.dram_bus_bytes = 16;
     gpu.dram_burst_beats = 2;
-    run = (struct run_info){config, &gpu, "from a test", wall_seconds()};
+    run = (struct run_info){config, &gpu, "from a test", .start_seconds = wall_seconds()};
     record = (struct launch_record){
         .kernel_name = "_Z5scaleIfEvPT_PFviE", // void scale<float>(float*, void (*)(int))
         .number = 1,
@@ -54,7 +54,7 @@ static void set_up(void) {
                 .dram_cycles = 400,
                 .stall_slots = {[STALL_idle] = 1,
                                 [STALL_barrier] = 2,
-                                [STALL_memory_data] = 4,
+                                [STALL_dram_data] = 4,
                                 [STALL_unit_busy] = 8},
                 .l1[CLIENT_global_read] = {[OUTCOME_hit] = 5,
                                            [OUTCOME_pending_hit] = 1,
@@ -78,17 +78,17 @@ static bool printed(const char *part) { return fflush(out) == 0 && strstr(text, 
 #define assert_printed(part) ck_assert_msg(printed(part), "no '%s'", part)
 
 START_TEST(counters_have_distinct_names_in_the_order_of_the_struct) {
-    ck_assert_str_eq(counter_info(COUNTER_INDEX(dram_cycles)).name, "dram_cycles");
-    ck_assert_str_eq(counter_info(COUNTER_INDEX(stall_slots[STALL_fence])).name, "stall_fence");
-    ck_assert_str_eq(counter_info(COUNTER_INDEX(ops_by_active_lanes[31])).name,
+    ck_assert_str_eq(counter_info(COUNTER_INDEX(dram_cycles))->name, "dram_cycles");
+    ck_assert_str_eq(counter_info(COUNTER_INDEX(stall_slots[STALL_fence]))->name, "stall_fence");
+    ck_assert_str_eq(counter_info(COUNTER_INDEX(ops_by_active_lanes[31]))->name,
                      "ops_with_32_lanes");
-    ck_assert_str_eq(counter_info(COUNTER_INDEX(l1[CLIENT_local_read][OUTCOME_miss])).name,
+    ck_assert_str_eq(counter_info(COUNTER_INDEX(l1[CLIENT_local_read][OUTCOME_miss]))->name,
                      "l1_local_read_miss");
-    ck_assert_str_eq(counter_info(COUNTER_COUNT - 1).name, "l2_instruction_read_refusal");
-    for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        struct counter_info info = counter_info(i);
+    ck_assert_str_eq(counter_info(COUNTER_COUNT - 1)->name, "l2_instruction_read_refusal");
+    for (size_t i = 0; i < READING_COUNT; i++) {
+        struct counter_info info = *counter_info(i);
         ck_assert(*info.unit && *info.meaning && strlen(info.meaning) < sizeof info.meaning - 1);
-        for (size_t j = 0; j < i; j++) ck_assert(strcmp(info.name, counter_info(j).name) != 0);
+        for (size_t j = 0; j < i; j++) ck_assert(strcmp(info.name, counter_info(j)->name) != 0);
     }
 }
 END_TEST
@@ -167,7 +167,8 @@ START_TEST(the_json_is_valid_after_every_step) {
         ck_assert_uint_eq(count_launches(file), i);
         ck_assert(stats_add_launch(stats, &record, 1));
     }
-    ck_assert(stats_finish(stats, &(struct coverage){&gpu, .timed_launches = 3}, 0));
+    ck_assert(stats_finish(stats, &(struct tally){.run = &run},
+                           &(struct coverage){&gpu, .timed_launches = 3}, 0));
     stats_free(stats);
 
     json_t *document = load(file);
@@ -191,41 +192,46 @@ END_TEST
 START_TEST(reports_keep_nothing_for_a_launch) {
     FILE *nowhere = fopen("/dev/null", "w");
     struct stats *stats = stats_open(fileno(nowhere), &run, (char *[]){NULL});
-    struct summary *summary = summary_new(&run);
+    struct tally tally = {.run = &run};
     size_t settled_bytes = 0;
     for (int i = 0; i < 2000; i++) {
         if (i == 100) settled_bytes = mallinfo2().uordblks;
-        ck_assert(stats_add_launch(stats, &record, 1) && summary_add_launch(summary, &record));
+        ck_assert(stats_add_launch(stats, &record, 1) && tally_add_launch(&tally, &record));
     }
     ck_assert_uint_le(mallinfo2().uordblks, settled_bytes + 16384);
-    summary_free(summary);
+    tally_clear(&tally);
     stats_free(stats);
     fclose(nowhere);
 }
 END_TEST
 
+static void summarise(struct tally *tally) {
+    tally_finish(tally);
+    summary_print(tally, out);
+}
+
 START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
-    struct summary *summary = summary_new(&run);
+    struct tally tally = {.run = &run};
     record.grid = (struct dim3){80, 8, 1};
-    ck_assert(summary_add_launch(summary, &record) && summary_add_launch(summary, &record));
-    summary_print(summary, out);
+    ck_assert(tally_add_launch(&tally, &record) && tally_add_launch(&tally, &record));
+    summarise(&tally);
     record.kernel_name = "a_kernel_whose_name_is_far_too_long_for_the_table";
-    ck_assert(summary_add_launch(summary, &record));
-    summary_print(summary, out);
+    ck_assert(tally_add_launch(&tally, &record));
+    summarise(&tally);
     assert_printed("\n  a_kernel_whose_name_is_far_..._the_table ");
     record.kernel_name = "_ZN7library20of_a_certain_version6detail4sortINS_4lessEEEvv";
     record.grid = (struct dim3){1, 1, 1};
-    ck_assert(summary_add_launch(summary, &record));
-    summary_print(summary, out);
+    ck_assert(tally_add_launch(&tally, &record));
+    summarise(&tally);
     assert_printed("\n  sort<less> ");
     assert_printed("25.0%  grid size\n");
     char long_name[1200];
     snprintf(long_name, sizeof long_name, "_ZN7library4gemmI1100T%01099dEEvv", 0);
     record.kernel_name = long_name;
-    ck_assert(summary_add_launch(summary, &record));
-    summary_print(summary, out);
+    ck_assert(tally_add_launch(&tally, &record));
+    summarise(&tally);
     assert_printed("\n  library::gemm<...> ");
-    summary_free(summary);
+    tally_clear(&tally);
     assert_printed("warpsim: V100 (from a test), 80 SMs at 1000 MHz");
     assert_printed(
         "\n  scale<float>        2        4000   4.00 us      1.5   75.0%   20.0%    10.0%"
@@ -234,16 +240,16 @@ START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
 END_TEST
 
 START_TEST(the_summary_stays_short_with_many_kernels) {
-    struct summary *summary = summary_new(&run);
+    struct tally tally = {.run = &run};
     char name[16];
     record.kernel_name = name;
     for (int i = 1; i <= 1000; i++) {
         snprintf(name, sizeof name, "k%d", i);
         record.counters.cycles = i;
-        ck_assert(summary_add_launch(summary, &record));
+        ck_assert(tally_add_launch(&tally, &record));
     }
-    summary_print(summary, out);
-    summary_free(summary);
+    summarise(&tally);
+    tally_clear(&tally);
     assert_printed("limited by\n  k1000 ");
     assert_printed("\n  991 other kernels      991      491536 ");
     assert_printed("\n  total                 1000      500500 ");

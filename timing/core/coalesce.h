@@ -1,12 +1,6 @@
 // What one warp's addresses cost: the lines that they fall in, or the passes over shared memory.
 #pragma once
-#include "base/warp_source.h"
-
-struct line_request {
-    uint64_t address;
-    uint32_t words; // as in struct packet
-    uint8_t sectors;
-};
+#include "base/observer.h"
 
 // Gives the number of requests, which are in the order of their first lanes.
 unsigned coalesce(const struct memory_access *access, uint32_t line_bytes,

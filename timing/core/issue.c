@@ -1,5 +1,5 @@
 // The schedulers, the scoreboard and the arithmetic pipelines: an SM's inner loop.
-#include "timing/core/sm.h"
+#include "timing/core/stalls.h"
 
 enum {
     // An SM that had fewer in its last window will use little of its state in this one.
@@ -54,7 +54,7 @@ ALWAYS_INLINE bool await_registers(struct sm *sm, struct sm_warp *warp, const st
                                    deadline not_before) {
     warp->ready = max_u64(not_before, registers_ready(warp->registers, op));
     if (LIKELY(warp->ready < deadline_of(UNKNOWN_CYCLE, 0))) return true;
-    park(sm, warp, STALL_memory_data, not_before);
+    park(sm, warp, STALL_OPEN_LOAD, not_before);
     return false;
 }
 
@@ -114,20 +114,11 @@ static void occupy_one_of_several(struct sm_unit *unit, uint64_t until) {
 }
 
 // The idle slots since the last issue go to whatever this warp was waiting for.
-ALWAYS_INLINE void count_slots(struct scheduler *scheduler, const struct sm_warp *warp,
-                               enum stall of_unit, uint64_t cycle) {
-    uint64_t *stalls = warp->entry->counters.stall_slots, first = scheduler->next_slot_cycle;
-    deadline when = warp->ready;
-    uint64_t ready = max_u64(deadline_cycle(when), first);
+ALWAYS_INLINE void count_slots(const struct sm *sm, struct scheduler *scheduler,
+                               const struct sm_warp *warp, enum stall of_unit, bool is_watched,
+                               uint64_t cycle) {
+    count_wait(sm, scheduler, warp, deadline_cycle(warp->ready), of_unit, is_watched, cycle);
     scheduler->next_slot_cycle = cycle + 1;
-    stalls[deadline_stall(when)] += ready - first;
-    if (UNLIKELY(scheduler->bank_cycles)) {
-        uint64_t for_banks = min_u64(cycle - ready, scheduler->bank_cycles);
-        stalls[STALL_register_bank] += for_banks;
-        ready += for_banks;
-        scheduler->bank_cycles = 0;
-    }
-    stalls[of_unit] += cycle - ready;
 }
 
 static void release_warps(struct sm *sm, const struct sm_warp *releaser, uint32_t warps,
@@ -159,7 +150,7 @@ ALWAYS_INLINE bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle
     warp->step_diverges = step->diverges;
     warp->next_step_op = step->next;
     warp->active_lanes = step->active_lanes;
-    warp->entry->counters.ops_by_active_lanes[step->active_lanes - 1] += step->op_count;
+    warp->entry->counters.ops_by_active_lanes[count_bits(step->active_lanes) - 1] += step->op_count;
     if (UNLIKELY(step->released_warps)) release_warps(sm, warp, step->released_warps, cycle);
     return true;
 }
@@ -214,8 +205,15 @@ static bool pass_control(struct sm *sm, struct sm_warp *warp, const struct machi
                        : op->op_class == OP_FENCE ? STALL_fence
                                                   : STALL_branch;
     uint32_t wait_cycles = op->unit == UNIT_BRANCH ? op->latency_cycles : 0;
-    if (warp->op != op + 1) wait_cycles += sm->gpu->taken_branch_cycles;
-    if (!warp->step_ops && warp->step_diverges) wait_cycles += sm->gpu->divergence_cycles;
+    if (warp->op != op + 1) {
+        wait_cycles += sm->gpu->taken_branch_cycles;
+        warp->entry->counters.taken_branches++;
+    }
+    if (!warp->step_ops && warp->step_diverges) {
+        wait_cycles += sm->gpu->divergence_cycles;
+        warp->entry->counters.divergent_branches++;
+        if (sm->is_watched) charges_of(sm, warp, op->index)->divergent_branches++;
+    }
     deadline not_before = deadline_of(start + wait_cycles, stall);
     if (end == STEP_AWAITS_COMMIT)
         not_before = max_u64(not_before, deadline_of(sm->window_end, STALL_fence));
@@ -243,10 +241,13 @@ ALWAYS_INLINE bool issue_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle)
     if (UNLIKELY(op->wide))
         for (unsigned i = 1; i < MACHINE_OP_WRITES; i++) registers[op->writes[i]] = result;
     registers[0] = 0;
+    warp->entry->counters.ops_by_kind[op->kind]++;
+    if (UNLIKELY(sm->is_watched)) watch_issue(sm, warp, op, result, op->wide, cycle);
     warp->scheduler->bank_cycles = op->bank_cycles;
     if (UNLIKELY(op->takes_two_slots)) {
         warp->scheduler->next_slot_cycle++;
         warp->entry->counters.stall_slots[STALL_register_bank]++;
+        if (sm->is_watched) watch_stall(sm, warp, op->index, op->index, STALL_register_bank, 1);
     }
     if (warp->unit->free > cycle) wait_for_unit(sm, warp->unit, cycle);
     bool ends_step = --warp->step_ops == 0;
@@ -283,7 +284,7 @@ ALWAYS_INLINE bool try_to_issue(struct sm *sm, struct scheduler *scheduler, stru
     }
     warp->unit->wanted_by &= ~warp->bit;
     if (!warp->step_ops && !take_step(sm, warp, cycle)) return false;
-    count_slots(scheduler, warp, warp->unit->stall, cycle);
+    count_slots(sm, scheduler, warp, warp->unit->stall, sm->is_watched, cycle);
     if (issue_op(sm, warp, cycle) && (LIKELY(!sm->dual_issue) || try_second_op(sm, warp, cycle)))
         enlist(sm, warp, cycle + 1, cycle);
     return true;
@@ -297,10 +298,11 @@ ALWAYS_INLINE bool is_plain(const struct sm_warp *warp, uint64_t cycle) {
 
 // What is left of try_to_issue in that case.
 ALWAYS_INLINE void issue_plainly(struct sm *sm, struct scheduler *scheduler, struct sm_warp *warp,
-                                 uint64_t cycle) {
+                                 bool is_watched, uint64_t cycle) {
     const struct machine_op *op = warp->op, *next = op + 1;
     struct sm_unit *unit = warp->unit;
-    count_slots(scheduler, warp, STALL_unit_busy, cycle);
+    count_slots(sm, scheduler, warp, STALL_unit_busy, is_watched, cycle);
+    warp->entry->counters.ops_by_kind[op->kind]++;
     uint64_t free = cycle + op->interval_cycles, wanting = unit->wanted_by, ready = sm->ready;
     uint64_t others = wanting ^ warp->bit;
     unit->free = free;
@@ -308,8 +310,10 @@ ALWAYS_INLINE void issue_plainly(struct sm *sm, struct scheduler *scheduler, str
     sm->ready = ready & ~wanting;
     put_in_slot(sm, ready & others, free % WHEEL_CYCLES);
     deadline *registers = warp->registers, now = deadline_of(cycle, STALL_dependency);
-    registers[op->writes[0]] = now + deadline_of(op->latency_cycles, 0);
+    deadline result = now + deadline_of(op->latency_cycles, 0);
+    registers[op->writes[0]] = result;
     registers[0] = 0;
+    if (is_watched) watch_issue(sm, warp, op, result, false, cycle);
     if (--warp->step_ops < 4 && sm->cold & warp->bit) preload_warp(sm, warp);
     warp->op = next;
     if ((LIKELY(next->index & sm->fetch_mask) || fetch_next_line(sm, warp, now, cycle)) &&
@@ -338,7 +342,8 @@ ALWAYS_INLINE struct sm_warp *warp_numbered(struct sm *sm, unsigned number) {
 
 // Each scheduler with a ready warp has a turn. Which goes first matters for the units that they
 // share, so the order follows their ready warps round from `after`.
-ALWAYS_INLINE void take_turns(struct sm *sm, unsigned after, warp_choice *choose, uint64_t cycle) {
+ALWAYS_INLINE void take_turns(struct sm *sm, unsigned after, warp_choice *choose, bool is_watched,
+                              uint64_t cycle) {
     for (uint64_t waiting = sm->ready; waiting;) {
         unsigned first = warp_after(waiting, after), number = first;
         struct scheduler *scheduler = sm->schedulers_of_warps[first];
@@ -350,7 +355,7 @@ ALWAYS_INLINE void take_turns(struct sm *sm, unsigned after, warp_choice *choose
         struct sm_warp *warp = warp_numbered(sm, number);
         if (is_plain(warp, cycle)) {
             scheduler->history.last = number;
-            issue_plainly(sm, scheduler, warp, cycle);
+            issue_plainly(sm, scheduler, warp, is_watched, cycle);
         } else {
             waiting = issue_any(sm, warp, waiting | own, first, cycle);
         }
@@ -361,11 +366,11 @@ NEVER_INLINE void take_unusual_turns(struct sm *sm, uint64_t cycle) {
     bool is_fair_turn = sm->events == sm->next_fair_event;
     if (is_fair_turn) sm->next_fair_event += EVENTS_PER_FAIR_TURN;
     take_turns(sm, is_fair_turn ? sm->fair_turns++ % MAX_WARPS_PER_SM : sm->last_winner,
-               is_fair_turn ? NULL : sm->policy->choose, cycle);
+               is_fair_turn ? NULL : sm->policy->choose, sm->is_watched, cycle);
 }
 
 // The usual policy is worth inlining.
-ALWAYS_INLINE void run_schedulers(struct sm *sm, uint64_t cycle) {
+ALWAYS_INLINE void run_schedulers(struct sm *sm, bool is_watched, uint64_t cycle) {
     uint64_t slot = cycle % WHEEL_CYCLES;
     sm->ready |= sm->wheel[slot];
     sm->wheel[slot] = 0;
@@ -373,7 +378,7 @@ ALWAYS_INLINE void run_schedulers(struct sm *sm, uint64_t cycle) {
     if (UNLIKELY(++sm->events == sm->next_fair_event || sm->policy != &WARP_POLICY_GTO))
         take_unusual_turns(sm, cycle);
     else
-        take_turns(sm, sm->last_winner, greedy_then_oldest, cycle);
+        take_turns(sm, sm->last_winner, greedy_then_oldest, is_watched, cycle);
 }
 
 // Since the last window the other SMs have pushed this one out of the host's cache. Fetching what
@@ -407,21 +412,30 @@ static void take_arrivals(struct sm *sm, uint64_t cycle) {
         min_u64(load_store_advance(sm, cycle), sm->arrival_count ? sm->arrivals[0].cycle : NEVER);
 }
 
-void sm_advance(struct sm *sm, uint64_t end) {
+// Gives the next cycle at which there is something to do.
+ALWAYS_INLINE uint64_t run_until(struct sm *sm, uint64_t end, bool is_watched) {
     uint64_t cycle = sm->wake;
-    sm->window_end = end;
-    sm->step.note_shared = load_store_note_shared; // of this vector path
-    sm->arrival_wake = cycle; // the last window may have brought blocks, replies or credits
-    preload(sm, end - cycle);
     while (cycle < end) {
         if (sm->arrival_wake <= cycle) take_arrivals(sm, cycle);
-        run_schedulers(sm, cycle);
         sm->last_cycle = cycle;
+        run_schedulers(sm, is_watched, cycle);
         uint64_t ahead = sm->wheel_slots >> cycle % WHEEL_CYCLES | sm->wheel_slots
                                                                        << -cycle % WHEEL_CYCLES;
         ahead |= (uint64_t)(sm->ready != 0) << 1;
         cycle = min_u64(ahead ? cycle + lowest_bit(ahead) : NEVER, sm->arrival_wake);
     }
-    sm->wake = cycle;
+    return cycle;
+}
+
+NEVER_INLINE uint64_t run_watched_until(struct sm *sm, uint64_t end) {
+    return run_until(sm, end, true);
+}
+
+void sm_advance(struct sm *sm, uint64_t end) {
+    sm->window_end = end;
+    sm->step.note_shared = load_store_note_shared; // of this vector path
+    sm->arrival_wake = sm->wake; // the last window may have brought blocks, replies or credits
+    preload(sm, end - sm->wake);
+    sm->wake = sm->is_watched ? run_watched_until(sm, end) : run_until(sm, end, false);
     sm->last_cycle = max_u64(sm->last_cycle + 1, sm->data_free) - 1;
 }

@@ -1,6 +1,6 @@
 // The load/store unit. Shared memory is a pipeline. Other accesses are split into lines, which
 // queue in order for L1 or the constant cache; one that is refused holds up all behind it.
-#include "timing/core/sm.h"
+#include "timing/core/watch.h"
 
 enum { FIRST_LOADS = 32 };
 
@@ -18,6 +18,7 @@ ALWAYS_INLINE struct packet *sm_send(struct sm *sm, struct ledger_entry *entry,
     sent->slice = slice;
     sent->sectors = sectors;
     if (slice != home) sent->is_far = true;
+    if (UNLIKELY(sm->is_watched)) watch_packet(sm, entry, slice, sectors);
     return sent;
 }
 
@@ -56,7 +57,12 @@ NEVER_INLINE void note_shared_cost(const struct sm *sm, struct sm_warp *warp,
                                    const struct memory_access *access) {
     struct shared_cost cost = shared_cost_of(access, sm->gpu->shared_banks);
     warp->shared_passes[op->index % STEP_SHARED_OPS] = cost.passes;
-    warp->entry->counters.shared_conflict_cycles += cost.conflict_passes;
+    struct counters *counters = &warp->entry->counters;
+    counters->shared_atomics += access->kind == ACCESS_ATOMIC;
+    counters->shared_passes += cost.passes;
+    counters->shared_conflict_cycles += cost.conflict_passes;
+    if (sm->is_watched && cost.conflict_passes)
+        watch_conflict(sm, warp, op, access, cost.conflict_passes);
 }
 
 void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
@@ -64,10 +70,12 @@ void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
     const struct sm *sm = step->sm;
     struct sm_warp *warp = step->warp;
     warp->entry->counters.shared_accesses++;
-    if (access->bytes <= 4 && shared_is_in_one_row(access, sm->gpu->shared_banks))
+    if (access->bytes <= 4 && shared_is_in_one_row(access, sm->gpu->shared_banks)) {
         warp->shared_passes[op->index % STEP_SHARED_OPS] = 1;
-    else
+        warp->entry->counters.shared_passes++;
+    } else {
         note_shared_cost(sm, warp, op, access);
+    }
 }
 
 // Gives the cycle at which the op's shared access, if it makes one, is over.
@@ -119,6 +127,31 @@ static struct queued_access *add_to_queue(struct sm *sm) {
     return sm->last_access = queued;
 }
 
+static enum queued_kind queued_kind_of(const struct memory_access *access) {
+    static const uint8_t OF_GLOBAL[] = {[ACCESS_LOAD] = QUEUED_global_load,
+                                        [ACCESS_STORE] = QUEUED_global_store,
+                                        [ACCESS_ATOMIC] = QUEUED_global_atomic};
+    static const uint8_t OF_OTHER[] = {[SPACE_LOCAL] = QUEUED_local,
+                                       [SPACE_CONSTANT] = QUEUED_constant,
+                                       [SPACE_TEXTURE] = QUEUED_texture};
+    return access->space == SPACE_GLOBAL ? OF_GLOBAL[access->kind] : OF_OTHER[access->space];
+}
+
+static void count_sectors(const struct sm *sm, const struct sm_warp *warp,
+                          const struct machine_op *op, const struct memory_access *access,
+                          const struct queued_access *queued) {
+    struct counters *counters = &warp->entry->counters;
+    uint64_t sectors = 0;
+    for (unsigned i = 0; i < queued->count; i++) sectors += count_bits(queued->requests[i].sectors);
+    counters->l1_sectors += sectors * access->local_words;
+    if (access->space != SPACE_GLOBAL) return;
+    uint64_t needed = min_u64(
+        divide_up((uint64_t)count_bits(access->lanes) * access->bytes, SECTOR_BYTES), sectors);
+    counters->global_sectors += sectors;
+    counters->global_needed_sectors += needed;
+    if (UNLIKELY(sm->is_watched)) watch_access(sm, warp, op, access, queued, sectors, needed);
+}
+
 // `load` is 0 where nothing waits for data. Gives the number of requests.
 static unsigned enqueue(struct sm *sm, const struct sm_warp *warp, const struct machine_op *op,
                         const struct memory_access *access, unsigned load) {
@@ -146,6 +179,7 @@ static unsigned enqueue(struct sm *sm, const struct sm_warp *warp, const struct 
         access->space != SPACE_CONSTANT &&
         (access->bypass_l1 || access->kind == ACCESS_ATOMIC || !cache_is_on(&sm->l1) ||
          (sm->gpu->l1_skip_global && access->space == SPACE_GLOBAL));
+    if (access->space != SPACE_CONSTANT) count_sectors(sm, warp, op, access, queued);
     warp->entry->open_requests++;
     return queued->count * access->local_words;
 }
@@ -206,9 +240,10 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
         ready_cycle > cycle + 1 ? max_u64(sm->shared_unit.free, cycle + 1) : cycle + 1;
     if (!access->lanes) return deadline_of(ready_cycle, STALL_shared_data);
 
+    warp->entry->counters.queued_accesses[queued_kind_of(access)]++;
     if (op->write_count || access->kind == ACCESS_LOAD) {
         unsigned load = take_load(sm);
-        if (!load) return deadline_of(ready_cycle, STALL_memory_data);
+        if (!load) return deadline_of(ready_cycle, STALL_l1_data);
         sm->loads[load] = (struct load_in_flight){
             .op = op,
             .ready_cycle = max_u64(ready_cycle, addressed + least_latency_cycles(sm, access)),
@@ -216,6 +251,7 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
             .requests = enqueue(sm, warp, op, access, load),
             .further_cycles = access->kind == ACCESS_ATOMIC ? sm->gpu->atomic_latency_cycles : 0,
             .warp = warp - sm->warps,
+            .stall = access->space == SPACE_CONSTANT ? STALL_constant_data : STALL_l1_data,
         };
         if (access->space == SPACE_TEXTURE) extend_to_texture_fetch(sm, warp, load);
         warp->loads++;
@@ -225,7 +261,7 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
     }
     if (!queue_has_room(sm)) sm->memory_unit.free = NEVER;
     sm->arrival_wake = min_u64(sm->arrival_wake, max_u64(sm->tags_free, cycle + 1));
-    return deadline_of(UNKNOWN_CYCLE, STALL_memory_data);
+    return deadline_of(UNKNOWN_CYCLE, STALL_OPEN_LOAD);
 }
 
 static void resume_if_fence_is_clear(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
@@ -236,25 +272,33 @@ static void resume_if_fence_is_clear(struct sm *sm, struct sm_warp *warp, uint64
 static void finish_load(struct sm *sm, struct load_in_flight *load, uint64_t cycle) {
     struct sm_warp *warp = &sm->warps[load->warp];
     for (unsigned i = 0; i < load->op->write_count; i++)
-        warp->registers[load->op->writes[i]] = deadline_of(load->ready_cycle, STALL_memory_data);
+        warp->registers[load->op->writes[i]] = deadline_of(load->ready_cycle, load->stall);
+    if (UNLIKELY(sm->is_watched)) watch_load(sm, warp, load);
     if (UNLIKELY(load->batch)) copies_land(sm, warp, load, cycle);
     load->next_free = sm->free_load;
     sm->free_load = load - sm->loads;
     uint32_t left = --warp->loads;
-    if (sm_warp_waits_for(warp, STALL_memory_data))
+    if (sm_warp_waits_for(warp, STALL_OPEN_LOAD)) {
         issue_resume(sm, warp, warp->not_before, cycle);
-    else if (sm->live & warp->bit)
+        if (UNLIKELY(sm->owing & warp->bit & ~sm->view.parked)) stalls_settle_debt(sm, warp);
+    } else if (sm->live & warp->bit) {
         resume_if_fence_is_clear(sm, warp, cycle);
-    else if (!left)
+    } else if (!left) {
         sm_warp_done(sm, warp, cycle);
+    }
 }
 
 // One request of a load is over, and its data is usable at `ready_cycle`.
 ALWAYS_INLINE void give_to_load(struct sm *sm, unsigned number, uint64_t ready_cycle,
-                                uint64_t cycle) {
+                                enum stall level, uint64_t cycle) {
     struct load_in_flight *load = &sm->loads[number];
     load->ready_cycle = max_u64(load->ready_cycle, ready_cycle + load->further_cycles);
+    if (level != STALL_l1_data) load->stall = max_u64(load->stall, level);
     if (--load->requests == 0) finish_load(sm, load, cycle);
+}
+
+static enum stall level_of(const struct packet *reply) {
+    return reply->from_dram ? STALL_dram_data : STALL_l2_data;
 }
 
 // Likewise for any request.
@@ -262,7 +306,7 @@ ALWAYS_INLINE void complete(struct sm *sm, const struct packet *packet, uint64_t
                             uint64_t cycle) {
     struct sm_warp *warp = &sm->warps[packet->warp];
     if (packet->route == ROUTE_TO_LOAD)
-        give_to_load(sm, packet->tag, ready_cycle, cycle);
+        give_to_load(sm, packet->tag, ready_cycle, level_of(packet), cycle);
     else if (--warp->stores == 0)
         resume_if_fence_is_clear(sm, warp, cycle);
 }
@@ -334,7 +378,7 @@ ALWAYS_INLINE bool read_cache(struct sm *sm, const struct queued_access *queued,
     if (!result.waits) {
         uint64_t data_cycle = is_constant ? cycle : max_u64(sm->data_free, cycle);
         give_to_load(sm, queued->packet.tag, data_cycle + latency_left_cycles(sm, is_constant),
-                     cycle);
+                     STALL_l1_data, cycle);
     }
     if (UNLIKELY(result.evicted_sectors))
         send_write_back(sm, queued, result.evicted_address, result.evicted_sectors, cycle);
@@ -452,6 +496,7 @@ ALWAYS_INLINE uint64_t serve_queue(struct sm *sm, uint64_t cycle) {
         if (gpu->access_interval_cycles > 1 && !queued->has_begun && queued != sm->first_access)
             passes = max_u64(passes, gpu->access_interval_cycles);
         reserve_data_path(sm, passes, cycle);
+        queued->entry->counters.l1_passes += passes;
         sm->tags_free = max_u64(cycle + passes, when_data_path_has_room(sm));
     }
     if (!queued->has_begun && sm->first_access == queued && queued->next)
@@ -475,7 +520,8 @@ ALWAYS_INLINE void receive(struct sm *sm, const struct packet *reply, uint64_t c
     } else {
         struct cache *cache = is_constant ? &sm->constant_cache : &sm->l1;
         for (uint32_t waiters = cache_fill(cache, reply->tag, reply->sectors); waiters;)
-            give_to_load(sm, cache_release_waiter(cache, &waiters), ready_cycle, cycle);
+            give_to_load(sm, cache_release_waiter(cache, &waiters), ready_cycle, level_of(reply),
+                         cycle);
     }
 }
 

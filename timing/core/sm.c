@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "timing/core/watch.h"
 #include "timing/timing.h"
 
 static const struct warp_policy *const POLICIES[] = {
@@ -60,7 +61,7 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account
         .memory_unit = {.stall = STALL_memory_queue, .is_shared = true},
         .dual_issue = gpu->issue_width > 1,
         .map = address_map_of(gpu),
-        .step = {.sm = sm},
+        .step = {.read_counter = sm_read_counter, .sm = sm},
     };
     port_init(&sm->port, gpu, true, &sm->wake, store);
     for (unsigned i = 0; i < gpu->schedulers_per_sm; i++) {
@@ -86,21 +87,7 @@ void sm_send_block(struct sm *sm, struct block_arrival arrival) {
     for (; at > sm->arrivals && at[-1].cycle > arrival.cycle; at--) *at = at[-1];
     *at = arrival;
     sm->wake = min_u64(sm->wake, arrival.cycle);
-}
-
-// Each scheduler has been waiting for whatever its oldest warp is. Idle slots are those left over.
-static void count_slots_until(struct sm *sm, uint64_t cycle) {
-    for (unsigned i = 0; i < sm->gpu->schedulers_per_sm; i++) {
-        struct scheduler *scheduler = &sm->schedulers[i];
-        uint64_t live = sm->live & scheduler->warps;
-        if (scheduler->next_slot_cycle > cycle) continue;
-        if (live) {
-            const struct sm_warp *oldest = &sm->warps[oldest_warp(live, &sm->view)];
-            oldest->entry->counters.stall_slots[deadline_stall(oldest->ready)] +=
-                cycle - scheduler->next_slot_cycle;
-        }
-        scheduler->next_slot_cycle = cycle;
-    }
+    sm->is_watched = arrival.launch->source->observer;
 }
 
 // A launch that finds the SM empty starts its schedulers afresh, and splits L1 as it needs.
@@ -131,7 +118,7 @@ static bool grow_scoreboards(struct sm *sm, size_t registers) {
 
 static bool admit_launch(struct sm *sm, const struct timing_launch *launch) {
     const struct launch_record *record = launch->record;
-    if (!grow_scoreboards(sm, launch->source->register_count)) return false;
+    if (!grow_scoreboards(sm, scoreboard_entries(launch->source))) return false;
     if (!sm->block_count) take_over(sm, record);
     // Parameters, and perhaps constants and data, have changed since the launches before it.
     if (sm->block_count && record->number > sm->newest_launch) {
@@ -139,7 +126,7 @@ static bool admit_launch(struct sm *sm, const struct timing_launch *launch) {
         if (sm->gpu->flush_l1) cache_invalidate_all(&sm->l1);
     }
     sm->newest_launch = record->number;
-    sm->used_registers = launch->source->register_count;
+    sm->used_registers = scoreboard_entries(launch->source);
     return true;
 }
 
@@ -155,15 +142,16 @@ static void start_block(struct sm *sm, struct block_arrival arrival, uint64_t cy
         (struct sm_block){arrival.block, arrival.warps, count, launch->seat, 0, 0};
     sm->block_count++;
     sm->used_warps = max_u64(sm->used_warps, highest_bit(arrival.warps) + 1);
-    count_slots_until(sm, cycle);
+    stalls_count_until(sm, cycle);
     if (!entry->live_warps) entry->active_since = cycle;
     entry->live_warps += count;
+    entry->observer = source->observer;
     sm->live |= sm->view.by_age[sm->view.block_count++] = arrival.warps;
     for (unsigned i = 0; i < count; i++) {
         struct sm_warp *warp = sm_warp_of(sm, arrival.slot, i);
         warp->op = source->next_op(handles[i]);
         warp->registers = memset(&sm->scoreboards[(warp - sm->warps) * sm->scoreboard_registers], 0,
-                                 source->register_count * sizeof(deadline));
+                                 scoreboard_entries(source) * sizeof(deadline));
         warp->entry = entry;
         warp->source = source;
         warp->handle = handles[i];
@@ -195,13 +183,20 @@ void sm_warp_done(struct sm *sm, const struct sm_warp *warp, uint64_t cycle) {
     warp->entry->last_cycle = cycle;
 }
 
-// Ops are counted a step at a time, so those of a step that was cut short are taken back.
+uint64_t sm_read_counter(const struct warp_step *step, size_t index) {
+    const struct counters *counters = &((const struct sm_warp *)step->warp)->entry->counters;
+    return index == COUNTER_INDEX(machine_ops) ? sum_of_counts(counters->ops_by_kind, OP_KIND_COUNT)
+                                               : counter_value(counters, index);
+}
+
+// Lanes are counted a step at a time, so those of a step that was cut short are taken back.
 static void count_life(struct sm *sm, const struct sm_warp *warp, uint64_t end) {
     struct ledger_entry *entry = warp->entry;
     struct counters *counters = &entry->counters;
     sm->live &= ~warp->bit;
     counters->active_warp_cycles += end - warp->start_cycle;
-    if (warp->step_ops) counters->ops_by_active_lanes[warp->active_lanes - 1] -= warp->step_ops;
+    if (warp->step_ops)
+        counters->ops_by_active_lanes[count_bits(warp->active_lanes) - 1] -= warp->step_ops;
     if (--entry->live_warps == 0) counters->active_sm_cycles += end - entry->active_since;
 }
 
@@ -217,7 +212,8 @@ void sm_warp_exits(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
 }
 
 void sm_abandon(struct sm *sm, uint64_t end) {
-    count_slots_until(sm, end);
+    stalls_count_until(sm, end);
+    EACH_BIT (number, sm->owing) stalls_settle_debt(sm, &sm->warps[number]);
     EACH_BIT (number, sm->live) count_life(sm, &sm->warps[number], end);
     load_store_abandon(sm, end);
 }

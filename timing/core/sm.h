@@ -25,7 +25,9 @@ enum {
 
 // A cycle, with the stall that a wait for it counts as. The later of two is the greater.
 typedef uint64_t deadline;
-enum { STALL_BITS = 4 };
+enum { STALL_BITS = 5 };
+// What a wait for a load counts as until it is known how far that had to go.
+#define STALL_OPEN_LOAD STALL_l2_data
 #define UNKNOWN_CYCLE (NEVER >> STALL_BITS)
 
 static inline deadline deadline_of(uint64_t cycle, enum stall stall) {
@@ -42,6 +44,9 @@ struct sm_unit {
     uint32_t pipe_count;
     uint8_t stall; // what a wait for it counts as
     bool is_shared;
+    // While watched: the op that it took last, and the account of that op's launch.
+    uint32_t last_op;
+    const struct ledger_entry *last_entry;
 };
 
 struct scheduler {
@@ -72,7 +77,8 @@ struct sm_warp {
     uint64_t start_cycle;
     uint64_t first_line;    // of its kernel's code
     uint32_t loads, stores; // in flight
-    uint8_t active_lanes, step_end;
+    uint32_t active_lanes;  // bits
+    uint8_t step_end;
     bool step_diverges;
     uint8_t slot;                                                     // of its block
     _Alignas(HOST_LINE_BYTES) uint8_t shared_passes[STEP_SHARED_OPS]; // by op; 0 for no access
@@ -108,6 +114,7 @@ struct load_in_flight {
     uint16_t requests, next_free;
     uint16_t further_cycles; // of a texture fetch or an atomic, after its last data
     uint8_t warp;
+    uint8_t stall; // by the furthest that it has had to go
 };
 
 // A warp's access in the queue to L1.
@@ -158,6 +165,8 @@ struct sm {
     uint64_t barrier_free;     // when the arrivals so far have been counted
     uint64_t newest_launch;    // by number, of the block that arrived last
     uint32_t number, block_count;
+    uint32_t share;                      // of the threads' work, in this window
+    bool is_watched;                     // its launches have observers: all of them, or none
     uint32_t used_warps, used_registers; // how much is worth preloading
     uint32_t fetch_shift; // from an op's index to its line; 32 or more where every fetch hits
     uint32_t fetch_mask;  // the bits that this drops
@@ -196,6 +205,8 @@ struct sm {
     // Each by cycle.
     struct block_arrival arrivals[MAX_BLOCKS_PER_SM];
     struct block_retirement retired[MAX_BLOCKS_PER_SM];
+    // Slots that passed while these warps waited for a load, whose level was not yet known.
+    uint64_t owing, owed_slots[MAX_WARPS_PER_SM];
     struct warp_copies *copies; // by warp; made when one first needs them
 };
 
@@ -210,6 +221,7 @@ void sm_send_block(struct sm *sm, struct block_arrival arrival);
 // Counts the lives and the waits that are cut short at `end`.
 void sm_abandon(struct sm *sm, uint64_t end);
 void sm_start_blocks(struct sm *sm, uint64_t cycle);
+uint64_t sm_read_counter(const struct warp_step *step, size_t index);
 void sm_warp_exits(struct sm *sm, struct sm_warp *warp, uint64_t cycle);
 void sm_warp_done(struct sm *sm, const struct sm_warp *warp, uint64_t cycle);
 
@@ -244,6 +256,11 @@ static inline enum step_request sm_take_request(struct sm *sm) {
     sm->step.request = REQUEST_NONE;
     return request;
 }
+
+// stalls.c
+// Counts each scheduler's slots before `cycle` as whatever its oldest warp is waiting for.
+void stalls_count_until(struct sm *sm, uint64_t cycle);
+void stalls_settle_debt(struct sm *sm, struct sm_warp *warp);
 
 // issue.c
 // Runs every cycle before `end`.

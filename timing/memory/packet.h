@@ -32,6 +32,7 @@ struct packet {
     bool is_far : 1;         // `slice` is only the partner of the address's own
     bool crossed : 1;        // and has passed the request on
     bool skips_l2 : 1;       // and the partner has sent it straight to DRAM
+    bool from_dram : 1;      // the reply had to wait for DRAM
 };
 
 // Bits for the units of `unit_bytes` that [start, end) of a line touches.

@@ -82,19 +82,21 @@ ALWAYS_INLINE bool is_fetched_by_neighbour(const struct partition *partition,
            !packet->crossed && packet->sm % partition->gpu->fetch_sharing_sms;
 }
 
-ALWAYS_INLINE void reply(struct moment at, const struct packet *request) {
+// Gives the copy that will travel.
+ALWAYS_INLINE struct packet *reply(struct moment at, const struct packet *request) {
     // A write, or an atomic whose result nobody wants, is only acknowledged.
     bool has_data = request->kind == PACKET_READ || request->route == ROUTE_TO_LOAD;
     unsigned sectors = has_data && !is_fetched_by_neighbour(at.partition, request)
                            ? count_bits(request->sectors)
                            : 0;
     if (request->crossed) {
-        send_to_partner(at, &partner_of(at.partition, at.slice)->link_replies, request, sectors)
-            ->crossed = false;
-        return;
+        struct packet *sent = send_to_partner(at, &partner_of(at.partition, at.slice)->link_replies,
+                                              request, sectors);
+        sent->crossed = false;
+        return sent;
     }
     counters_of(at.partition, request)->reply_flits += at.slice->port.sent_flits[sectors];
-    port_send(&at.slice->port, request, sectors, at.cycle);
+    return port_send(&at.slice->port, request, sectors, at.cycle);
 }
 
 ALWAYS_INLINE struct cache_result read_or_hold(struct cache *cache, struct cache_access access,
@@ -104,11 +106,11 @@ ALWAYS_INLINE struct cache_result read_or_hold(struct cache *cache, struct cache
     return result;
 }
 
-static void fill(struct moment at, const struct packet *data) {
+static void fill(struct moment at, const struct packet *data, bool from_dram) {
     struct cache *cache = &at.slice->cache;
     for (uint32_t waiters = cache_fill(cache, data->tag, data->sectors); waiters;
          cache_release_waiter(cache, &waiters))
-        reply(at, &cache->held_packets[waiters]);
+        reply(at, &cache->held_packets[waiters])->from_dram = from_dram;
 }
 
 // The caches for instructions and constants may have shorter lines than L2's.
@@ -297,7 +299,7 @@ static uint64_t serve_link(struct moment at) {
     for (; queue_next_cycle(replies) <= at.cycle; queue_pop(replies)) {
         const struct packet *packet = queue_first(replies);
         if (packet->kind == PACKET_READ) {
-            fill(at, packet);
+            fill(at, packet, packet->from_dram);
         } else {
             slice->open_far_writes--;
             reply(at, packet);
@@ -323,9 +325,9 @@ static uint32_t run_dram(struct partition *partition, uint64_t cycle) {
         uint32_t slice = slice_in_channel(&partition->map, packet->slice);
         struct moment at = {partition, &partition->slices[slice], cycle};
         if (cache_is_on(&at.slice->cache) && !packet->skips_l2)
-            fill(at, packet);
+            fill(at, packet, true);
         else
-            reply(at, packet);
+            reply(at, packet)->from_dram = true;
         helped |= 1U << slice;
     }
     return helped;

@@ -242,6 +242,15 @@ static uint64_t read_clock(struct warp *warp, const struct op *op) {
     return special == SPECIAL_CLOCK_HI || special == SPECIAL_GLOBALTIMER_HI ? cycles >> 32 : cycles;
 }
 
+// With no timing, what only the model counts stays 0.
+static uint64_t read_counter(struct warp *warp, const struct op *op) {
+    struct sm_state *sm = warp->sm;
+    size_t index = op->immediate - SPECIAL_COUNTER;
+    sm->changed |= !op->steers_nothing;
+    if (index < COUNTER_INDEX(cycles)) return ((const uint64_t *)&sm->counts)[index];
+    return sm->step->read_counter ? sm->step->read_counter(sm->step, index) : 0;
+}
+
 static uint32_t lane_special(enum special special, unsigned lane) {
     uint32_t own = 1U << lane, below = own - 1;
     switch (special) {
@@ -262,7 +271,7 @@ static uint64_t warp_special(struct warp *warp, const struct op *op) {
     case SPECIAL_CTAID_X + 2: return block->index.z;
     case SPECIAL_WARPID: return block->slot * warp->sm->grid->source.warps_per_block + warp->number;
     case SPECIAL_SMID: return warp->sm->number;
-    default: return read_clock(warp, op);
+    default: return op->immediate < SPECIAL_COUNTER ? read_clock(warp, op) : read_counter(warp, op);
     }
 }
 

@@ -1,0 +1,236 @@
+// The observer of a timed launch. Each share of the threads' work has charges and maps of its own,
+// which are added up when the launch ends. A seat keeps its watch, empty, for the next.
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/state.h"
+#include "device/thread_trace.h"
+
+struct watch {
+    struct observer observer;
+    const struct launch *launch;
+    size_t share_count, op_capacity;
+    bool draws_maps;
+    struct heat_map (*maps)[MAP_KIND_COUNT]; // by share
+    uint32_t *access_numbers;                // of each op, among those that access memory
+    struct thread_trace trace;
+
+    struct launch_detail detail;
+    struct charged_op *charged_ops;
+    struct code_place *access_places;
+};
+
+static const struct code_place *place_of(const struct watch *watch, uint32_t op) {
+    struct kernel *kernel = watch->launch->caller.request.kernel;
+    if (!kernel->places[op].ptx) kernel->places[op] = ptx_kernel_place(kernel->code, op);
+    return &kernel->places[op];
+}
+
+static uint64_t first_thread_of(const struct watch *watch, const struct observed_op *who) {
+    return who->block * dim3_volume(watch->launch->record.block) +
+           (uint64_t)who->warp_in_block * WARP_LANES;
+}
+
+// Registered host memory lies far from the rest, which it would squeeze into one bin.
+static void map_access(struct observer *observer, const struct observed_op *who,
+                       const struct memory_access *access, const struct line_request *requests,
+                       unsigned request_count) {
+    struct watch *watch = (struct watch *)observer;
+    if (!watch->draws_maps || access->highest >= HOST_RANGES_BASE) return;
+    const struct gpu_config *gpu = &watch->launch->caller.device->gpu;
+    struct heat_map *maps = watch->maps[who->share];
+    uint64_t cycle = who->cycle - watch->launch->record.start_cycle;
+    for (const struct line_request *request = requests; request < requests + request_count;
+         request++) {
+        uint64_t sector = request->address / SECTOR_BYTES + lowest_bit(request->sectors);
+        heat_map_add(&maps[MAP_address_by_time], cycle, sector, count_bits(request->sectors));
+        if (gpu->maps_instructions)
+            heat_map_add(&maps[MAP_address_by_instruction], sector,
+                         watch->access_numbers[who->op->index], count_bits(request->sectors));
+    }
+    EACH_BIT (lane, gpu->maps_threads ? access->lanes : 0)
+        heat_map_add(&maps[MAP_address_by_thread], access_address(access, lane) / SECTOR_BYTES,
+                     first_thread_of(watch, who) + lane, 1);
+}
+
+static void map_conflict(struct observer *observer, const struct observed_op *who,
+                         const struct memory_access *access) {
+    struct watch *watch = (struct watch *)observer;
+    if (!watch->draws_maps) return;
+    uint32_t bank_count = watch->launch->caller.device->gpu.shared_banks;
+    uint8_t lanes[MAX_SHARED_BANKS] = {0};
+    uint64_t banks = 0, cycle = who->cycle - watch->launch->record.start_cycle;
+    EACH_BIT (lane, access->lanes) {
+        unsigned bank = access->low[lane] / 4 & (bank_count - 1);
+        lanes[bank]++;
+        banks |= UINT64_C(1) << bank;
+    }
+    struct heat_map *map = &watch->maps[who->share][MAP_bank_by_time];
+    heat_map_add(map, cycle, 0, 0); // so that the banks with none show too
+    heat_map_add(map, cycle, bank_count - 1, 0);
+    EACH_BIT (bank, banks) heat_map_add(map, cycle, bank, lanes[bank]);
+}
+
+static void map_packet(struct observer *observer, uint32_t share, uint32_t sm, uint32_t slice,
+                       unsigned sectors) {
+    struct watch *watch = (struct watch *)observer;
+    if (watch->draws_maps) heat_map_add(&watch->maps[share][MAP_slice_by_sm], slice, sm, sectors);
+}
+
+static void trace_issue(struct observer *observer, const struct observed_op *who,
+                        struct observed_wait wait) {
+    struct watch *watch = (struct watch *)observer;
+    if (thread_trace_follows(&watch->trace, who))
+        thread_trace_issue(&watch->trace, who, wait, place_of(watch, who->op->index));
+}
+
+static void trace_load(struct observer *observer, const struct observed_op *who) {
+    struct watch *watch = (struct watch *)observer;
+    if (thread_trace_follows(&watch->trace, who))
+        thread_trace_load(&watch->trace, who, place_of(watch, who->op->index));
+}
+
+static void drop_pictures(struct watch *watch) {
+    for (unsigned kind = 0; kind < MAP_KIND_COUNT; kind++) free((void *)watch->detail.maps[kind]);
+    watch->detail = (struct launch_detail){0};
+}
+
+static void free_op_arrays(struct watch *watch) {
+    free(watch->observer.charges);
+    free(watch->observer.marks);
+    free(watch->access_numbers);
+    free(watch->charged_ops);
+    free(watch->access_places);
+}
+
+void watch_free(struct watch *watch) {
+    if (!watch) return;
+    drop_pictures(watch);
+    free_op_arrays(watch);
+    free(watch->maps);
+    thread_trace_free(&watch->trace);
+    free(watch);
+}
+
+static struct watch *watch_new(const struct device *device) {
+    size_t share_count = thread_pool_size(device->system->pool);
+    struct watch *watch = malloc(sizeof *watch);
+    if (!watch) return NULL;
+    *watch = (struct watch){{.accessed = map_access,
+                             .conflicted = map_conflict,
+                             .sent = map_packet,
+                             .issued = device->gpu.traces_thread ? trace_issue : NULL,
+                             .loaded = device->gpu.traces_thread ? trace_load : NULL},
+                            .share_count = share_count,
+                            .maps = calloc(share_count, sizeof *watch->maps)};
+    if (watch->maps) return watch;
+    free(watch);
+    return NULL;
+}
+
+// A share's marks fill whole lines of the host's cache, so that threads do not contend for one.
+static bool make_room(struct watch *watch, uint32_t op_count) {
+    size_t ops = watch->observer.share_ops =
+        round_up(op_count + 1, (size_t)OPS_PER_MARK * 2 * HOST_LINE_BYTES);
+    if (ops <= watch->op_capacity) return true;
+    free_op_arrays(watch);
+    bool has_all =
+        (watch->observer.charges = calloc(watch->share_count * ops, sizeof(struct op_charges)));
+    has_all &=
+        !!(watch->observer.marks = calloc(watch->share_count * ops / OPS_PER_MARK, sizeof(bool)));
+    has_all &= !!(watch->access_numbers = calloc(ops, sizeof *watch->access_numbers));
+    has_all &= !!(watch->charged_ops = calloc(ops, sizeof *watch->charged_ops));
+    has_all &= !!(watch->access_places = calloc(ops, sizeof *watch->access_places));
+    watch->op_capacity = has_all ? ops : 0;
+    return has_all;
+}
+
+static void number_accesses(struct watch *watch, const struct ptx_kernel *code) {
+    size_t *count = &watch->detail.map_instruction_count;
+    for (uint32_t op = 0; op < ptx_kernel_needs(code)->machine_ops; op++) {
+        if (ptx_kernel_op(code, op)->kind != KIND_OF_OP_memory) continue;
+        watch->access_numbers[op] = *count;
+        watch->access_places[(*count)++] = *place_of(watch, op);
+    }
+    watch->detail.map_instructions = watch->access_places;
+}
+
+bool watch_begin(struct launch *launch) {
+    struct device *device = launch->caller.device;
+    const struct gpu_config *gpu = &device->gpu;
+    if (!device->system->listener.wants_detail && !watches_launches(gpu)) return true;
+    struct kernel *kernel = launch->caller.request.kernel;
+    struct seat *seat = &device->seats[launch->timed.seat];
+    uint32_t op_count = launch->timed.source->code_ops;
+    if (!seat->watch) seat->watch = watch_new(device);
+    if (!kernel->places) kernel->places = calloc(op_count, sizeof *kernel->places);
+    struct watch *watch = seat->watch;
+    if (!watch || !kernel->places || !make_room(watch, op_count)) return false;
+    drop_pictures(watch);
+    watch->launch = launch;
+    watch->draws_maps = kernel->watched_launches++ < MAPPED_LAUNCHES;
+    if (watch->draws_maps && gpu->maps_instructions) number_accesses(watch, kernel->code);
+    thread_trace_begin(&watch->trace, &launch->record, gpu->traced_thread);
+    launch->timed.source->observer = &watch->observer;
+    return true;
+}
+
+// Of the ops under one mark. Returns whether any share had set it.
+static bool take_charges(struct watch *watch, size_t first_op,
+                         struct op_charges totals[OPS_PER_MARK]) {
+    struct observer *observer = &watch->observer;
+    bool is_marked = false;
+    for (size_t at = first_op; at < watch->share_count * observer->share_ops;
+         at += observer->share_ops) {
+        if (!observer->marks[at / OPS_PER_MARK]) continue;
+        if (!is_marked) memset(totals, 0, OPS_PER_MARK * sizeof *totals);
+        for (size_t i = 0; i < OPS_PER_MARK; i++)
+            ADD_COUNTS(&totals[i], &observer->charges[at + i]);
+        memset(&observer->charges[at], 0, OPS_PER_MARK * sizeof *totals);
+        observer->marks[at / OPS_PER_MARK] = false;
+        is_marked = true;
+    }
+    return is_marked;
+}
+
+static void gather_charges(struct watch *watch) {
+    static const struct op_charges NONE;
+    struct op_charges totals[OPS_PER_MARK];
+    size_t op_count = watch->launch->timed.source->code_ops;
+    for (size_t first = 0; first <= op_count; first += OPS_PER_MARK) {
+        if (!take_charges(watch, first, totals)) continue;
+        for (size_t i = 0; i < min_u64(OPS_PER_MARK, op_count - first); i++) {
+            totals[i].waited_slots[STALL_idle] = totals[i].caused_slots[STALL_idle] = 0;
+            if (memcmp(&totals[i], &NONE, sizeof NONE) != 0)
+                watch->charged_ops[watch->detail.op_count++] =
+                    (struct charged_op){*place_of(watch, first + i), totals[i]};
+        }
+    }
+    watch->detail.ops = watch->charged_ops;
+}
+
+static void gather_maps(struct watch *watch) {
+    struct kernel *kernel = watch->launch->caller.request.kernel;
+    uint64_t cycles = watch->launch->record.counters.cycles;
+    watch->detail.has_maps = cycles > kernel->mapped_cycles;
+    kernel->mapped_cycles = max_u64(kernel->mapped_cycles, cycles);
+    for (unsigned kind = 0; kind < MAP_KIND_COUNT; kind++) {
+        struct heat_map *total = &watch->maps[0][kind];
+        for (size_t share = 1; share < watch->share_count; share++)
+            heat_map_merge(total, &watch->maps[share][kind]);
+        if (watch->detail.has_maps) watch->detail.maps[kind] = heat_map_picture(total);
+        heat_map_clear(total);
+    }
+}
+
+const struct launch_detail *watch_end(struct launch *launch) {
+    struct watch *watch =
+        launch->timed.source ? (struct watch *)launch->timed.source->observer : NULL;
+    if (!watch) return NULL;
+    gather_charges(watch);
+    if (watch->draws_maps) gather_maps(watch);
+    thread_trace_end(&watch->trace, launch->record.start_cycle);
+    watch->detail.trace = watch->trace.ops;
+    watch->detail.trace_count = watch->trace.count;
+    return &watch->detail;
+}

@@ -1,0 +1,324 @@
+// The rules are tried in order: a fault of the code that wastes a resource comes before the
+// resource's being full, and that before the latency that the warps merely fail to hide.
+#include "report/verdict.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/labels.h"
+#include "report/output.h"
+#include "report/rates.h"
+#include "report/source_text.h"
+#include "report/stall_tree.h"
+
+#define SATURATED 0.6   // of a peak
+#define WASTEFUL 0.5    // the share of sectors, passes or lanes that are of any use
+#define NOTICEABLE 0.25 // of the slots with a warp to issue
+#define LOW_OCCUPANCY 0.25
+
+// The kernel while it ran: its launch latency is left out.
+struct evidence {
+    const struct kernel_tally *kernel;
+    const struct gpu_config *gpu;
+    struct counters counters;
+    struct rates rates;
+    struct slot_tree slots;
+    enum stall top_stall;
+    struct verdict *verdict;
+};
+
+// How much an instruction is to blame.
+typedef uint64_t blame_function(const struct op_charges *charges, const struct evidence *evidence);
+
+static uint64_t by_top_stall(const struct op_charges *charges, const struct evidence *evidence) {
+    return charges->caused_slots[evidence->top_stall];
+}
+
+#define BLAME(name, expression)                                                               \
+    static uint64_t name(const struct op_charges *charges, const struct evidence *evidence) { \
+        (void)evidence;                                                                       \
+        return expression;                                                                    \
+    }
+
+BLAME(by_conflicts, charges->conflict_passes)
+BLAME(by_wasted_sectors, charges->sectors - charges->needed_sectors)
+BLAME(by_divergence, charges->divergent_branches)
+BLAME(by_cost, charges->ops + caused_slots_of(charges))
+
+// Of the instructions on the line that is most to blame, the one that is most so.
+static const struct code_place *find_culprit(const struct evidence *evidence,
+                                             blame_function *blame) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    size_t line_count;
+    struct line_tally *lines = tally_lines(kernel, &line_count), *worst = lines;
+    for (size_t i = 0; i < line_count; i++)
+        if (blame(&lines[i].charges, evidence) > blame(&worst->charges, evidence))
+            worst = &lines[i];
+    const struct code_place *culprit = NULL;
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        const struct instruction_tally *instruction = kernel->instructions[i];
+        const struct code_place *place = &instruction->place;
+        if (worst &&
+            (!place->file || place->line != worst->line || strcmp(place->file, worst->file) != 0))
+            continue;
+        if (blame(&instruction->charges, evidence) <= most) continue;
+        most = blame(&instruction->charges, evidence);
+        culprit = place;
+    }
+    free(lines);
+    return culprit;
+}
+
+static FILE *open_line(struct verdict *verdict) {
+    return fmemopen(verdict->lines[verdict->line_count++], VERDICT_LINE_BYTES - 1, "w");
+}
+
+#define SAY(verdict, ...) \
+    snprintf((verdict)->lines[(verdict)->line_count++], VERDICT_LINE_BYTES, __VA_ARGS__)
+
+static void say_where(struct verdict *verdict) {
+    const struct code_place *place = verdict->place;
+    FILE *out = place ? open_line(verdict) : NULL;
+    if (!out) return;
+    fputs("Look at ", out);
+    struct source_reader reader = {0};
+    print_place(out, &reader, place);
+    source_reader_clear(&reader);
+    if (!place->file) fputs(" Build with -lineinfo to see the source line.", out);
+    fclose(out);
+}
+
+static double busy_share(const struct evidence *evidence, uint64_t slots) {
+    return ratio(slots, evidence->counters.issue_slots - evidence->slots.of[SLOTS_idle]);
+}
+
+// Writes the verdict, and returns true. `format` is of the evidence.
+static __attribute__((format(printf, 5, 6))) bool conclude(const struct evidence *evidence,
+                                                           const char *limit, const char *cause,
+                                                           blame_function *blame,
+                                                           const char *format, ...) {
+    struct verdict *verdict = evidence->verdict;
+    uint64_t waited_slots = evidence->counters.stall_slots[evidence->top_stall];
+    verdict->limit = limit;
+    verdict->place = blame ? find_culprit(evidence, blame) : NULL;
+    SAY(verdict, "%s is limited by %s.", kernel_label(evidence->kernel->symbol).text, cause);
+    if (waited_slots)
+        SAY(verdict, "Its warps wait most for %s: %.0f%% of the issue slots that had a warp.",
+            SLOT_NODES[slot_node_of(evidence->top_stall)].awaited,
+            100 * busy_share(evidence, waited_slots));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(verdict->lines[verdict->line_count++], VERDICT_LINE_BYTES, format, arguments);
+    va_end(arguments);
+    say_where(verdict);
+    return true;
+}
+
+static bool is_too_short(const struct evidence *evidence) {
+    const struct counters *whole = &evidence->kernel->counters;
+    double share = ratio(whole->launch_latency_cycles, whole->cycles);
+    return share >= SATURATED &&
+           conclude(evidence, "launch_latency", "the cost of launching it", NULL,
+                    "%.0f%% of its time passes before its first block starts: give each launch "
+                    "more work.",
+                    100 * share);
+}
+
+static bool has_bank_conflicts(const struct evidence *evidence) {
+    const struct counters *counters = &evidence->counters;
+    const uint64_t *slots = evidence->slots.of;
+    double useful = 1 - evidence->rates.bank_conflict_share;
+    return useful <= WASTEFUL &&
+           (busy_share(evidence, slots[SLOTS_shared] + slots[SLOTS_shared_queue]) >= NOTICEABLE ||
+            evidence->rates.shared_utilization >= NOTICEABLE) &&
+           counters->shared_conflict_cycles >= counters->l1_passes &&
+           conclude(evidence, "bank_conflicts", "bank conflicts in shared memory", by_conflicts,
+                    "Its shared accesses take %.1f times the passes that they need, and keep "
+                    "shared memory busy %.0f%% of the time.",
+                    1 / useful, 100 * evidence->rates.shared_utilization);
+}
+
+// Stores make no warp wait until the queues are full, so a full level counts too.
+static bool is_uncoalesced(const struct evidence *evidence) {
+    const uint64_t *slots = evidence->slots.of;
+    const struct rates *rates = &evidence->rates;
+    uint64_t waited_slots =
+        slots[SLOTS_l1] + slots[SLOTS_l2] + slots[SLOTS_dram] + slots[SLOTS_memory_queue];
+    return rates->coalescing <= WASTEFUL &&
+           (busy_share(evidence, waited_slots) >= NOTICEABLE ||
+            rates->l2_utilization >= SATURATED || rates->dram_utilization >= SATURATED) &&
+           conclude(evidence, "uncoalesced", "uncoalesced global accesses", by_wasted_sectors,
+                    "They touch %.1f times the sectors that they need: neighbouring threads should "
+                    "use neighbouring addresses.",
+                    1 / rates->coalescing);
+}
+
+static bool is_out_of_bandwidth(const struct evidence *evidence) {
+    const struct rates *rates = &evidence->rates;
+    const struct level {
+        const char *limit, *cause;
+        double utilization, bytes_per_second;
+    } levels[] =
+        {
+            {"dram_bandwidth", "DRAM bandwidth", rates->dram_utilization,
+             rates->dram_bytes_per_second},
+            {"l2_bandwidth", "L2 bandwidth", rates->l2_utilization, rates->l2_bytes_per_second},
+            {"l1_bandwidth", "the bandwidth of L1 and shared memory",
+             rates->l1_utilization + rates->shared_utilization,
+             rates->l1_bytes_per_second + rates->shared_bytes_per_second},
+        },
+      *fullest = NULL;
+    for (const struct level *level = levels; level < levels + COUNT_OF(levels); level++)
+        if (level->utilization >= (fullest ? fullest->utilization : SATURATED)) fullest = level;
+    return fullest && !(rates->issue_utilization > fullest->utilization) &&
+           conclude(evidence, fullest->limit, fullest->cause, by_top_stall,
+                    "While it runs it moves %s there, which is %.0f%% of the peak.",
+                    scaled_text(fullest->bytes_per_second, "B/s").text, 100 * fullest->utilization);
+}
+
+static bool diverges(const struct evidence *evidence) {
+    uint32_t threads = evidence->kernel->block_threads;
+    double possible_lanes = ratio(threads, divide_up(threads, WARP_LANES));
+    return evidence->counters.divergent_branches &&
+           evidence->rates.active_lanes <= SATURATED * possible_lanes &&
+           busy_share(evidence, evidence->slots.of[SLOTS_memory] +
+                                    evidence->slots.of[SLOTS_synchronization]) < SATURATED &&
+           conclude(evidence, "divergence", "divergent branches", by_divergence,
+                    "Only %.1f of a warp's 32 lanes run the mean instruction, after %" PRIu64
+                    " branches at which they parted.",
+                    evidence->rates.active_lanes, evidence->counters.divergent_branches);
+}
+
+// The share of the time for which the pipes of a unit are busy with ops of one kind.
+static double pipe_use(const struct evidence *evidence, enum op_kind kind, enum op_class priced_as,
+                       enum unit unit) {
+    const struct gpu_config *gpu = evidence->gpu;
+    uint32_t pipes = gpu->pipes[gpu->pipes[unit] ? unit : unit == UNIT_FP64 ? UNIT_SFU : UNIT_FP32];
+    return ratio(evidence->counters.ops_by_kind[kind] * gpu->op_costs[priced_as].interval_cycles,
+                 evidence->counters.cycles * gpu->sm_count * pipes);
+}
+
+static bool is_out_of_arithmetic(const struct evidence *evidence) {
+    double tensor_peak = gpu_totals(evidence->gpu).tensor_flops;
+    const struct pipe {
+        const char *limit, *cause, *what;
+        double use;
+    } pipes[] =
+        {
+            {"fp64", "double-precision arithmetic", "FP64 units",
+             pipe_use(evidence, KIND_OF_OP_fp64, OP_FP64_FMA, UNIT_FP64)},
+            {"fp32", "single-precision arithmetic", "FP32 units",
+             pipe_use(evidence, KIND_OF_OP_fp32, OP_FP32_FMA, UNIT_FP32)},
+            {"fp16", "half-precision arithmetic", "FP16 units",
+             pipe_use(evidence, KIND_OF_OP_fp16, OP_FP16, UNIT_FP32)},
+            {"special_function", "special functions and conversions", "special function units",
+             pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU) +
+                 pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU)},
+            {"tensor", "matrix products", "tensor cores",
+             tensor_peak ? evidence->rates.tensor_flops_per_second / tensor_peak : 0},
+            {"issue", "the number of its instructions", "warp schedulers",
+             evidence->rates.issue_utilization},
+        },
+      *fullest = NULL;
+    for (const struct pipe *pipe = pipes; pipe < pipes + COUNT_OF(pipes); pipe++)
+        if (pipe->use >= (fullest ? fullest->use : SATURATED)) fullest = pipe;
+    return fullest && conclude(evidence, fullest->limit, fullest->cause, by_cost,
+                               "While it runs, the %s are busy %.0f%% of the time.", fullest->what,
+                               100 * fullest->use);
+}
+
+static bool waits_for_latency(enum stall stall) {
+    return stall >= STALL_dependency && stall <= STALL_constant_data;
+}
+
+static bool has_low_occupancy(const struct evidence *evidence) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    uint32_t warp_slots = evidence->gpu->threads_per_sm / WARP_LANES;
+    return kernel->limits && kernel->most_warps <= LOW_OCCUPANCY * warp_slots &&
+           (waits_for_latency(evidence->top_stall) || evidence->top_stall == STALL_branch) &&
+           conclude(evidence, "low_occupancy", "low occupancy", by_top_stall,
+                    "An SM has room for only %u of its %u warps, for lack of %s, and they cannot "
+                    "hide that wait.",
+                    kernel->most_warps, warp_slots, limits_text(kernel->limits, false).text);
+}
+
+static uint64_t fetches_that_wait(const struct counters *counters) {
+    struct cache_totals fetches = cache_totals_of(counters->l1, 1 << CLIENT_instruction_read);
+    return fetches.misses + fetches.pending_hits;
+}
+
+static bool waits(const struct evidence *evidence) {
+    static const struct {
+        const char *limit, *cause;
+    } BY_STALL[STALL_COUNT] = {
+        [STALL_idle] = {"no_work", "having nothing to do"},
+        [STALL_fetch] = {"instruction_fetch", "instruction fetch"},
+        [STALL_branch] = {"branches", "the latency of branches"},
+        [STALL_barrier] = {"barriers", "barriers"},
+        [STALL_fence] = {"fences", "fences and atomics"},
+        [STALL_sleep] = {"sleep", "its own sleeping"},
+        [STALL_async_copy] = {"async_copy_latency", "the latency of asynchronous copies"},
+        [STALL_dependency] = {"dependency_chain", "a chain of dependent instructions"},
+        [STALL_shared_data] = {"shared_latency", "the latency of shared memory"},
+        [STALL_l1_data] = {"l1_latency", "L1 latency"},
+        [STALL_l2_data] = {"l2_latency", "L2 latency"},
+        [STALL_dram_data] = {"dram_latency", "DRAM latency"},
+        [STALL_constant_data] = {"constant_latency", "the constant cache"},
+        [STALL_register_bank] = {"register_banks", "conflicts among register banks"},
+        [STALL_unit_busy] = {"busy_unit", "a busy arithmetic unit"},
+        [STALL_shared_queue] = {"shared_throughput", "the throughput of shared memory"},
+        [STALL_memory_queue] = {"memory_queue", "the rate at which its SMs can send accesses"},
+    };
+    const struct counters *counters = &evidence->counters;
+    const struct rates *rates = &evidence->rates;
+    enum stall stall = evidence->top_stall;
+    const char *limit = BY_STALL[stall].limit, *cause = BY_STALL[stall].cause;
+    if (stall == STALL_fetch)
+        return conclude(
+            evidence, limit, cause, by_top_stall,
+            "%" PRIu64
+            " fetches miss the instruction cache, or wait for a line: %.0f%% of them all.",
+            fetches_that_wait(counters),
+            100 * ratio(fetches_that_wait(counters),
+                        cache_totals_of(counters->l1, 1 << CLIENT_instruction_read).accesses));
+    if (stall == STALL_barrier)
+        return conclude(
+            evidence, limit, cause, by_top_stall,
+            "Its warps arrive at a barrier %" PRIu64
+            " times, and %.0f issue slots pass unused for each.",
+            counters->ops_by_kind[KIND_OF_OP_barrier],
+            ratio(counters->stall_slots[stall], counters->ops_by_kind[KIND_OF_OP_barrier]));
+    double warps = ratio(counters->active_warp_cycles, counters->active_sm_cycles);
+    double sms = ratio(counters->active_sm_cycles, counters->cycles);
+    if (stall == STALL_l2_data || stall == STALL_dram_data)
+        return conclude(evidence, limit, cause, by_top_stall,
+                        "A request takes %.0f cycles, and bandwidth is to spare; on average %.0f "
+                        "of %u SMs have work, with %.1f warps each.",
+                        rates->memory_latency_cycles, sms, evidence->gpu->sm_count, warps);
+    return conclude(evidence, limit, cause, by_top_stall,
+                    "%.0f%% of the slots that had a warp issued; on average %.0f of %u SMs have "
+                    "work, with %.1f warps each.",
+                    100 * busy_share(evidence, counters->issued_slots), sms,
+                    evidence->gpu->sm_count, warps);
+}
+
+struct verdict verdict_of(const struct kernel_tally *kernel, const struct gpu_config *gpu) {
+    static bool (*const RULES[])(const struct evidence *) = {
+        is_too_short,        has_bank_conflicts,   is_uncoalesced,    diverges,
+        is_out_of_bandwidth, is_out_of_arithmetic, has_low_occupancy, waits};
+    struct verdict verdict = {0};
+    struct evidence evidence = {kernel, gpu, kernel->counters, .verdict = &verdict};
+    counters_remove_overlap(&evidence.counters, gpu,
+                            (int64_t)kernel->counters.launch_latency_cycles);
+    evidence.rates = rates_of(&evidence.counters, gpu);
+    evidence.slots = slot_tree_of(&evidence.counters);
+    evidence.counters.stall_slots[STALL_idle] = 0;
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++)
+        if (evidence.counters.stall_slots[stall] >
+            evidence.counters.stall_slots[evidence.top_stall])
+            evidence.top_stall = stall;
+    for (size_t i = 0; !RULES[i](&evidence); i++) continue;
+    return verdict;
+}

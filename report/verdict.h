@@ -1,0 +1,15 @@
+// Says in plain words what limits a timed kernel. docs/profiling.md gives the rules.
+#pragma once
+#include "report/tally.h"
+
+enum { VERDICT_LINES = 4, VERDICT_LINE_BYTES = 512 };
+
+struct verdict {
+    const char *limit;              // a name for scripts, such as "bank_conflicts"
+    const struct code_place *place; // of the instruction most at fault, or NULL
+    char lines[VERDICT_LINES]
+              [VERDICT_LINE_BYTES]; // what limits it, what warps wait for, why, and where
+    unsigned line_count;
+};
+
+struct verdict verdict_of(const struct kernel_tally *kernel, const struct gpu_config *gpu);

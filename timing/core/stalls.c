@@ -1,0 +1,47 @@
+// Waits that are counted before they end: when a block arrives, or a launch is cut short.
+#include "timing/core/stalls.h"
+
+// At a barrier the next op is not known, and is taken to be the one that follows.
+static void count_parked(const struct sm *sm, const struct sm_warp *warp, uint64_t slots) {
+    enum stall stall = deadline_stall(warp->ready);
+    warp->entry->counters.stall_slots[stall] += slots;
+    if (!sm->is_watched) return;
+    size_t last = writers_of(warp)[0];
+    if (sm_warp_waits_for(warp, STALL_barrier))
+        watch_stall(sm, warp, min_u64(last + 1, warp->source->code_ops - 1), last, stall, slots);
+    else
+        watch_stall(sm, warp, warp->op->index, watch_cause(warp), stall, slots);
+}
+
+void stalls_settle_debt(struct sm *sm, struct sm_warp *warp) {
+    uint64_t *owed_slots = &sm->owed_slots[lowest_bit(warp->bit)];
+    count_parked(sm, warp, *owed_slots);
+    *owed_slots = 0;
+    sm->owing &= ~warp->bit;
+}
+
+static void count_oldest(struct sm *sm, struct scheduler *scheduler, unsigned number,
+                         uint64_t cycle) {
+    const struct sm_warp *warp = &sm->warps[number];
+    uint64_t slots = cycle - scheduler->next_slot_cycle;
+    if (sm_warp_waits_for(warp, STALL_OPEN_LOAD)) {
+        sm->owed_slots[number] += slots;
+        sm->owing |= warp->bit;
+    } else if (sm->view.parked & warp->bit) {
+        count_parked(sm, warp, slots);
+    } else {
+        count_wait(sm, scheduler, warp, min_u64(deadline_cycle(warp->ready), cycle),
+                   warp->unit->stall, sm->is_watched, cycle);
+    }
+}
+
+// Idle slots are those left over.
+void stalls_count_until(struct sm *sm, uint64_t cycle) {
+    for (unsigned i = 0; i < sm->gpu->schedulers_per_sm; i++) {
+        struct scheduler *scheduler = &sm->schedulers[i];
+        uint64_t live = sm->live & scheduler->warps;
+        if (scheduler->next_slot_cycle >= cycle) continue;
+        if (live) count_oldest(sm, scheduler, oldest_warp(live, &sm->view), cycle);
+        scheduler->next_slot_cycle = cycle;
+    }
+}

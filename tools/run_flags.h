@@ -1,0 +1,63 @@
+// The flags that `warpsim run` and `warpsim stat` share.
+#pragma once
+#include "tools/gpu_flags.h"
+#include "tools/reports.h"
+
+enum {
+    BY_NUMBER,
+    BY_KERNEL,
+    BY_KERNEL_LAUNCH,
+    BY_PROFILER,
+    STOP,
+    SKIP,
+    CACHES,
+    SELECTION_FLAG_COUNT
+};
+
+// Starts as {0}.
+struct run_flags {
+    struct gpu_flags gpu;
+    bool functional, help;
+    const char *threads;
+    struct report_wishes reports;
+    char *selection[SELECTION_FLAG_COUNT]; // settings, as for --set
+    char **command;
+};
+
+// A subcommand's own codes for getopt_long start at FLAG_AFTER_RUN.
+enum {
+    FLAG_FUNCTIONAL = FLAG_OWN,
+    FLAG_THREADS,
+    FLAG_LOG,
+    FLAG_STATS,
+    FLAG_SELECTION,
+    FLAG_AFTER_RUN = FLAG_SELECTION + SELECTION_FLAG_COUNT
+};
+
+// clang-format off
+#define RUN_FLAG_OPTIONS                                                              \
+    GPU_FLAG_OPTIONS,                                                                 \
+    {"functional", no_argument, NULL, FLAG_FUNCTIONAL},                               \
+    {"threads", required_argument, NULL, FLAG_THREADS},                               \
+    {"log", required_argument, NULL, FLAG_LOG},                                       \
+    {"stats", required_argument, NULL, FLAG_STATS},                                   \
+    {"launches", required_argument, NULL, FLAG_SELECTION + BY_NUMBER},                \
+    {"kernel", required_argument, NULL, FLAG_SELECTION + BY_KERNEL},                  \
+    {"kernel-launches", required_argument, NULL, FLAG_SELECTION + BY_KERNEL_LAUNCH},  \
+    {"profiler-range", no_argument, NULL, FLAG_SELECTION + BY_PROFILER},              \
+    {"stop", no_argument, NULL, FLAG_SELECTION + STOP},                               \
+    {"skip-untimed", no_argument, NULL, FLAG_SELECTION + SKIP},                       \
+    {"caches", required_argument, NULL, FLAG_SELECTION + CACHES},                     \
+    {"help", no_argument, NULL, 'h'}
+// clang-format on
+
+extern const char RUN_FLAG_HELP[];
+
+// Takes whatever getopt_long has returned that is not the subcommand's own.
+bool run_flags_add(struct run_flags *flags, int code, char **argv, struct error *error);
+// After the last flag.
+bool run_flags_take_command(struct run_flags *flags, int argc, char **argv, struct error *error);
+void run_flags_free(struct run_flags *flags);
+
+// simulate.c. Runs the command, and gives the exit status.
+int simulate(struct run_flags *flags);

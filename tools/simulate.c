@@ -1,0 +1,126 @@
+// Starts a program on warpsim's libcudart, and reports on its launches.
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "report/channel.h"
+#include "report/environment.h"
+#include "tools/commands.h"
+#include "tools/program.h"
+#include "tools/run_flags.h"
+#include "tools/supervise.h"
+
+static bool pass_on_threads(const char *flag, struct error *error) {
+    unsigned threads;
+    if (!flag) return environment_threads(&threads, error);
+    if (!parse_thread_count(flag, "--threads", &threads, error)) return false;
+    return setenv(THREADS_VARIABLE, flag, true) == 0 || error_out_of_memory(error);
+}
+
+static bool pass_on_config(const struct config *config, struct error *error) {
+    char *text = NULL;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
+    if (!out) return error_out_of_memory(error);
+    config_write(config, out);
+    bool passed = fclose(out) == 0 && setenv(CHANNEL_CONFIG_VARIABLE, text, true) == 0;
+    free(text);
+    unsetenv(MODE_VARIABLE); // the config holds the mode now, and --functional outranks this
+    return passed || error_out_of_memory(error);
+}
+
+static bool pass_on_detail(const struct report_wishes *wishes, struct error *error) {
+    return (wishes_need_detail(wishes) ? setenv(CHANNEL_DETAIL_VARIABLE, "1", true)
+                                       : unsetenv(CHANNEL_DETAIL_VARIABLE)) == 0 ||
+           error_out_of_memory(error);
+}
+
+// Checks every setting, and leaves them in the environment for the program.
+static bool settle(const struct run_flags *flags, struct config *config, struct run_info *run,
+                   struct error *error) {
+    for (size_t i = 0; i < SELECTION_FLAG_COUNT; i++)
+        if (flags->selection[i] && !config_set(config, flags->selection[i], error)) return false;
+    if (!(flags->functional ? config_choose_mode(config, true, error)
+                            : environment_apply_mode(config, error)))
+        return false;
+    *run = (struct run_info){config, config_resolve(config, error), flags->gpu.origin,
+                             wall_seconds(), environment_rank()};
+    return run->gpu && selection_check(&run->gpu->selection, error) &&
+           pass_on_threads(flags->threads, error) && pass_on_config(config, error) &&
+           pass_on_detail(&flags->reports, error);
+}
+
+static int fail_to_start(struct error *error) {
+    int status = error->kind == ERROR_NOT_FOUND ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    command_fail(error);
+    return status;
+}
+
+// Says what was not simulated. False if the run must not pass for a success.
+static bool explain_gaps(const struct program *program, const struct outcome *outcome) {
+    if (outcome->bypass == BYPASS_LOST_WORK || (outcome->bypass && !outcome->launching_count)) {
+        fprintf(stderr, "warpsim: %s simulated, for the reason above\n",
+                outcome->launching_count ? "part of the program was not" : "nothing was");
+        return false;
+    }
+    if (outcome->process_count) return true;
+    struct error explanation = {0};
+    bool never_could = program_explain_absence(program, &explanation);
+    command_fail(&explanation);
+    return !never_could;
+}
+
+// Ends the reports, and ends as the program did unless that would hide a failure.
+static int conclude(const struct program *program, struct reports *reports,
+                    const struct outcome *outcome) {
+    reports_finish(reports, outcome->wait_status);
+    int signal = WIFSIGNALED(outcome->wait_status) ? WTERMSIG(outcome->wait_status) : 0;
+    if (signal == SIGINT && isatty(STDERR_FILENO)) fputc('\n', stderr); // after the echoed ^C
+    if (outcome->process_count) reports_print_summary(reports);
+    bool sound =
+        explain_gaps(program, outcome) && reports_are_whole(reports) && !outcome->lost_records;
+    if (signal) {
+        fprintf(stderr,
+                "warpsim: signal %d (%s) ended the program; the reports hold the launches "
+                "that finished\n",
+                signal, strsignal(signal));
+        die_by_signal(signal);
+        return 128 + signal;
+    }
+    int status = WEXITSTATUS(outcome->wait_status);
+    return status || sound ? status : EXIT_TROUBLE;
+}
+
+static int run_found_program(const struct run_flags *flags, const struct run_info *run,
+                             const struct program *program) {
+    struct error error = {0};
+    if (!program_swap_runtime(program, &error)) return command_fail(&error);
+    struct reports *reports = reports_open(run, &flags->reports, flags->command, &error);
+    if (!reports) return command_fail(&error);
+    struct outcome outcome;
+    int status = supervise(program->path, flags->command, reports, &outcome, &error)
+                     ? conclude(program, reports, &outcome)
+                     : fail_to_start(&error);
+    reports_free(reports);
+    return status;
+}
+
+int simulate(struct run_flags *flags) {
+    struct error error = {0};
+    struct run_info run;
+    struct program program = {0};
+    struct config *config = gpu_flags_load(&flags->gpu, &error);
+    if (!config) return command_fail(&error);
+    int status;
+    if (!settle(flags, config, &run, &error))
+        status = command_fail(&error);
+    else if (!program_find(&program, flags->command[0], &error))
+        status = fail_to_start(&error);
+    else
+        status = run_found_program(flags, &run, &program);
+    program_free(&program);
+    config_free(config);
+    return status;
+}
