@@ -101,7 +101,7 @@
     X(active_warp_cycles, "cycles", "Summed over warps: cycles from start to exit")               \
     X(machine_ops, "warp instructions", "Machine ops issued; a dual issue gives two in one slot") \
     X(taken_branches, "warp instructions", "Times that a warp went elsewhere than the next op")   \
-    X(divergent_branches, "warp instructions", "Branches at which a warp's lanes parted")         \
+    X(divergent_branches, "warp instructions", "Branches and exits at which lanes parted")        \
     X(shared_accesses, "warp instructions", "Machine ops that accessed shared memory")            \
     X(shared_atomics, "warp instructions", "Those of them that were atomics")                     \
     X(shared_passes, "cycles", "Passes over shared memory")                                       \

@@ -16,3 +16,12 @@ bool simd_choose(const char *name, enum simd *simd, struct error *error);
 #else
 #define SIMD_NAME(name) name##_plain
 #endif
+
+// An AVX-512 comparison's mask, safe to widen. GCC 12 fuses the two, and if it then spills the
+// result it stores only the narrow part, so that the upper bits are whatever was on the stack.
+#define MASK_BITS(comparison)             \
+    ({                                    \
+        __auto_type mask_ = (comparison); \
+        __asm__("" : "+k"(mask_));        \
+        mask_;                            \
+    })

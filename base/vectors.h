@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #include "base/gpu_config.h"
+#include "base/simd.h"
 #include "base/util.h"
 
 #if defined(__AVX512F__)
@@ -46,13 +47,13 @@ ALWAYS_INLINE uints lane_numbers(unsigned v) {
 // Those that begin with `where_` give a bit for each lane. uints_select takes the lowest of such.
 #if defined(__AVX512F__)
 ALWAYS_INLINE uint32_t where_equal(uints a, uints b) {
-    return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b);
+    return MASK_BITS(_mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b));
 }
 ALWAYS_INLINE uint32_t where_less(ints a, ints b) {
-    return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
+    return MASK_BITS(_mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b));
 }
 ALWAYS_INLINE uint32_t where_disjoint(uints a, uints b) {
-    return _mm512_testn_epi32_mask((__m512i)a, (__m512i)b);
+    return MASK_BITS(_mm512_testn_epi32_mask((__m512i)a, (__m512i)b));
 }
 ALWAYS_INLINE uints uints_select(uint32_t bits, uints yes, uints no) {
     return (uints)_mm512_mask_blend_epi32(bits, (__m512i)no, (__m512i)yes);

@@ -61,6 +61,9 @@ enum step_request {
     REQUEST_SLEEP,        // for `amount` cycles
 };
 
+// Lanes that part by exiting cost a warp no time.
+enum parting { LANES_STAY, LANES_DIVERGE, LANES_EXIT };
+
 // The shared accesses of one step lie within this many ops of its first.
 enum { STEP_SHARED_OPS = 64 };
 
@@ -80,7 +83,7 @@ struct warp_step {
     uint32_t active_lanes;         // bits
     uint32_t released_warps;       // bits by number in the block; never the warp's own
     enum step_end end;
-    bool diverges; // at its last op
+    uint8_t parting; // at its last op
 
     // With SPACE_TEXTURE each lane of `memory` is a sector that the fetch reads, and these hold
     // more.

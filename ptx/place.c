@@ -33,9 +33,12 @@ struct code_place ptx_place_of(const struct ptx_statement *statement) {
     return place;
 }
 
+// An op that lowering put at a label goes with the instruction there.
 struct code_place ptx_kernel_place(const struct ptx_kernel *kernel, uint32_t index) {
-    ptx_index_lines(kernel->statements[index]->location.module);
-    struct code_place place = ptx_place_of(kernel->statements[index]);
+    const struct ptx_statement *statement = kernel->statements[index];
+    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
+    ptx_index_lines(statement->location.module);
+    struct code_place place = ptx_place_of(statement);
     place.opcode = kernel->machine_ops[index].opcode;
     return place;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/machine_op.h"
 #include "report/labels.h"
 #include "report/output.h"
 #include "report/rates.h"
@@ -16,6 +17,7 @@
 #define WASTEFUL 0.5    // the share of sectors, passes or lanes that are of any use
 #define NOTICEABLE 0.25 // of the slots with a warp to issue
 #define LOW_OCCUPANCY 0.25
+#define WELL_SPREAD 0.8 // of the SMs have work
 
 // The kernel while it ran: its launch latency is left out.
 struct evidence {
@@ -44,7 +46,14 @@ static uint64_t by_top_stall(const struct op_charges *charges, const struct evid
 BLAME(by_conflicts, charges->conflict_passes)
 BLAME(by_wasted_sectors, charges->sectors - charges->needed_sectors)
 BLAME(by_divergence, charges->divergent_branches)
-BLAME(by_cost, charges->ops + caused_slots_of(charges))
+
+#define CAUSED(name) charges->caused_slots[STALL_##name]
+BLAME(by_arithmetic, charges->ops + CAUSED(unit_busy))
+BLAME(by_near_traffic,
+      CAUSED(shared_data) + CAUSED(shared_queue) + CAUSED(l1_data) + CAUSED(memory_queue))
+// Stores cause no waiting until a queue is full, so their sectors count too.
+BLAME(by_far_traffic, charges->sectors + CAUSED(l2_data) + CAUSED(dram_data) + CAUSED(async_copy) +
+                          CAUSED(memory_queue))
 
 // Of the instructions on the line that is most to blame, the one that is most so.
 static const struct code_place *find_culprit(const struct evidence *evidence,
@@ -86,7 +95,7 @@ static void say_where(struct verdict *verdict) {
     struct source_reader reader = {0};
     print_place(out, &reader, place);
     source_reader_clear(&reader);
-    if (!place->file) fputs(" Build with -lineinfo to see the source line.", out);
+    if (!place->file) fputs(" (-lineinfo gives the source line)", out);
     fclose(out);
 }
 
@@ -116,14 +125,17 @@ static __attribute__((format(printf, 5, 6))) bool conclude(const struct evidence
     return true;
 }
 
+// A launch finds the instruction caches empty, so a short wait for code is part of its cost.
 static bool is_too_short(const struct evidence *evidence) {
     const struct counters *whole = &evidence->kernel->counters;
     double share = ratio(whole->launch_latency_cycles, whole->cycles);
-    return share >= SATURATED &&
+    double for_code = (1 - share) * busy_share(evidence, whole->stall_slots[STALL_fetch]);
+    if (evidence->top_stall != STALL_fetch || for_code > share) for_code = 0;
+    return share + for_code >= (for_code ? WASTEFUL : SATURATED) &&
            conclude(evidence, "launch_latency", "the cost of launching it", NULL,
-                    "%.0f%% of its time passes before its first block starts: give each launch "
+                    "%.0f%% of its time passes before its first block starts%s: give each launch "
                     "more work.",
-                    100 * share);
+                    100 * (share + for_code), for_code ? " or while its code arrives" : "");
 }
 
 static bool has_bank_conflicts(const struct evidence *evidence) {
@@ -155,27 +167,45 @@ static bool is_uncoalesced(const struct evidence *evidence) {
                     1 / rates->coalescing);
 }
 
+// The use of a part of an SM is judged on the SMs that have work.
+static double active_share(const struct evidence *evidence) {
+    return ratio(evidence->counters.active_sm_cycles,
+                 evidence->counters.cycles * evidence->gpu->sm_count);
+}
+
+static struct label idle_sms_text(const struct evidence *evidence) {
+    struct label label = {""};
+    if (active_share(evidence) < WELL_SPREAD)
+        snprintf(label.text, sizeof label.text, " On average only %.0f of %u SMs have work.",
+                 active_share(evidence) * evidence->gpu->sm_count, evidence->gpu->sm_count);
+    return label;
+}
+
 static bool is_out_of_bandwidth(const struct evidence *evidence) {
     const struct rates *rates = &evidence->rates;
     const struct level {
         const char *limit, *cause;
-        double utilization, bytes_per_second;
-    } levels[] =
-        {
-            {"dram_bandwidth", "DRAM bandwidth", rates->dram_utilization,
-             rates->dram_bytes_per_second},
-            {"l2_bandwidth", "L2 bandwidth", rates->l2_utilization, rates->l2_bytes_per_second},
-            {"l1_bandwidth", "the bandwidth of L1 and shared memory",
-             rates->l1_utilization + rates->shared_utilization,
-             rates->l1_bytes_per_second + rates->shared_bytes_per_second},
-        },
-      *fullest = NULL;
+        double use, bytes_per_second;
+        blame_function *blame;
+    } levels[] = {
+        {"dram_bandwidth", "DRAM bandwidth", rates->dram_utilization, rates->dram_bytes_per_second,
+         by_far_traffic},
+        {"l2_bandwidth", "L2 bandwidth", rates->l2_utilization, rates->l2_bytes_per_second,
+         by_far_traffic},
+        {"l1_bandwidth", "the bandwidth of L1 and shared memory",
+         (rates->l1_utilization + rates->shared_utilization) / active_share(evidence),
+         rates->l1_bytes_per_second + rates->shared_bytes_per_second, by_near_traffic},
+    };
+    const struct level *fullest = NULL;
     for (const struct level *level = levels; level < levels + COUNT_OF(levels); level++)
-        if (level->utilization >= (fullest ? fullest->utilization : SATURATED)) fullest = level;
-    return fullest && !(rates->issue_utilization > fullest->utilization) &&
-           conclude(evidence, fullest->limit, fullest->cause, by_top_stall,
-                    "While it runs it moves %s there, which is %.0f%% of the peak.",
-                    scaled_text(fullest->bytes_per_second, "B/s").text, 100 * fullest->utilization);
+        if (level->use >= (fullest ? fullest->use : SATURATED)) fullest = level;
+    bool is_in_sm = fullest && fullest->blame == by_near_traffic;
+    return fullest && fullest->use >= busy_share(evidence, evidence->counters.issued_slots) &&
+           conclude(evidence, fullest->limit, fullest->cause, fullest->blame,
+                    "While it runs it moves %s there, which is %.0f%% of the peak%s.%s",
+                    scaled_text(fullest->bytes_per_second, "B/s").text, 100 * fullest->use,
+                    is_in_sm ? " of the SMs at work" : "",
+                    is_in_sm ? idle_sms_text(evidence).text : "");
 }
 
 static bool diverges(const struct evidence *evidence) {
@@ -191,42 +221,45 @@ static bool diverges(const struct evidence *evidence) {
                     evidence->rates.active_lanes, evidence->counters.divergent_branches);
 }
 
-// The share of the time for which the pipes of a unit are busy with ops of one kind.
+// The share of the time for which the pipes that have a warp to serve are busy with ops of one
+// kind.
 static double pipe_use(const struct evidence *evidence, enum op_kind kind, enum op_class priced_as,
                        enum unit unit) {
     const struct gpu_config *gpu = evidence->gpu;
-    uint32_t pipes = gpu->pipes[gpu->pipes[unit] ? unit : unit == UNIT_FP64 ? UNIT_SFU : UNIT_FP32];
-    return ratio(evidence->counters.ops_by_kind[kind] * gpu->op_costs[priced_as].interval_cycles,
-                 evidence->counters.cycles * gpu->sm_count * pipes);
+    if (!gpu->pipes[unit]) unit = unit == UNIT_FP64 ? UNIT_SFU : UNIT_FP32;
+    uint64_t busy_cycles =
+        evidence->counters.ops_by_kind[kind] * gpu->op_costs[priced_as].interval_cycles;
+    return own_pipes_of(gpu, unit)
+               ? busy_share(evidence, busy_cycles) / own_pipes_of(gpu, unit)
+               : ratio(busy_cycles, evidence->counters.active_sm_cycles * gpu->pipes[unit]);
 }
 
 static bool is_out_of_arithmetic(const struct evidence *evidence) {
-    double tensor_peak = gpu_totals(evidence->gpu).tensor_flops;
+    double tensor_peak = gpu_totals(evidence->gpu).tensor_flops * active_share(evidence);
     const struct pipe {
         const char *limit, *cause, *what;
         double use;
-    } pipes[] =
-        {
-            {"fp64", "double-precision arithmetic", "FP64 units",
-             pipe_use(evidence, KIND_OF_OP_fp64, OP_FP64_FMA, UNIT_FP64)},
-            {"fp32", "single-precision arithmetic", "FP32 units",
-             pipe_use(evidence, KIND_OF_OP_fp32, OP_FP32_FMA, UNIT_FP32)},
-            {"fp16", "half-precision arithmetic", "FP16 units",
-             pipe_use(evidence, KIND_OF_OP_fp16, OP_FP16, UNIT_FP32)},
-            {"special_function", "special functions and conversions", "special function units",
-             pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU) +
-                 pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU)},
-            {"tensor", "matrix products", "tensor cores",
-             tensor_peak ? evidence->rates.tensor_flops_per_second / tensor_peak : 0},
-            {"issue", "the number of its instructions", "warp schedulers",
-             evidence->rates.issue_utilization},
-        },
-      *fullest = NULL;
+    } pipes[] = {
+        {"fp64", "double-precision arithmetic", "FP64 units",
+         pipe_use(evidence, KIND_OF_OP_fp64, OP_FP64_FMA, UNIT_FP64)},
+        {"fp32", "single-precision arithmetic", "FP32 units",
+         pipe_use(evidence, KIND_OF_OP_fp32, OP_FP32_FMA, UNIT_FP32)},
+        {"fp16", "half-precision arithmetic", "FP16 units",
+         pipe_use(evidence, KIND_OF_OP_fp16, OP_FP16, UNIT_FP32)},
+        {"special_function", "special functions and conversions", "special function units",
+         pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU) +
+             pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU)},
+        {"tensor", "matrix products", "tensor cores",
+         tensor_peak ? evidence->rates.tensor_flops_per_second / tensor_peak : 0},
+        {"issue", "the number of its instructions", "warp schedulers",
+         busy_share(evidence, evidence->counters.issued_slots)},
+    };
+    const struct pipe *fullest = NULL;
     for (const struct pipe *pipe = pipes; pipe < pipes + COUNT_OF(pipes); pipe++)
         if (pipe->use >= (fullest ? fullest->use : SATURATED)) fullest = pipe;
-    return fullest && conclude(evidence, fullest->limit, fullest->cause, by_cost,
-                               "While it runs, the %s are busy %.0f%% of the time.", fullest->what,
-                               100 * fullest->use);
+    return fullest && conclude(evidence, fullest->limit, fullest->cause, by_arithmetic,
+                               "Where it has warps, the %s are busy %.0f%% of the time.%s",
+                               fullest->what, 100 * fullest->use, idle_sms_text(evidence).text);
 }
 
 static bool waits_for_latency(enum stall stall) {
@@ -290,18 +323,19 @@ static bool waits(const struct evidence *evidence) {
             " times, and %.0f issue slots pass unused for each.",
             counters->ops_by_kind[KIND_OF_OP_barrier],
             ratio(counters->stall_slots[stall], counters->ops_by_kind[KIND_OF_OP_barrier]));
-    double warps = ratio(counters->active_warp_cycles, counters->active_sm_cycles);
-    double sms = ratio(counters->active_sm_cycles, counters->cycles);
+    char spread[VERDICT_LINE_BYTES / 2];
+    bool is_small = evidence->kernel->had_small_grid && rates->occupancy <= LOW_OCCUPANCY;
+    snprintf(spread, sizeof spread, "%s %.0f of %u SMs have work, at %.0f%% occupancy.",
+             is_small ? "The grid is too small to hide the wait:" : "On average",
+             ratio(counters->active_sm_cycles, counters->cycles), evidence->gpu->sm_count,
+             100 * rates->occupancy);
     if (stall == STALL_l2_data || stall == STALL_dram_data)
         return conclude(evidence, limit, cause, by_top_stall,
-                        "A request takes %.0f cycles, and bandwidth is to spare; on average %.0f "
-                        "of %u SMs have work, with %.1f warps each.",
-                        rates->memory_latency_cycles, sms, evidence->gpu->sm_count, warps);
+                        "A request takes %.0f cycles, and bandwidth is to spare. %s",
+                        rates->memory_latency_cycles, spread);
     return conclude(evidence, limit, cause, by_top_stall,
-                    "%.0f%% of the slots that had a warp issued; on average %.0f of %u SMs have "
-                    "work, with %.1f warps each.",
-                    100 * busy_share(evidence, counters->issued_slots), sms,
-                    evidence->gpu->sm_count, warps);
+                    "%.0f%% of the slots that had a warp issued. %s",
+                    100 * busy_share(evidence, counters->issued_slots), spread);
 }
 
 struct verdict verdict_of(const struct kernel_tally *kernel, const struct gpu_config *gpu) {

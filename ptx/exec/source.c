@@ -51,7 +51,7 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     sm->step = result;
     sm->released_warps = 0;
     result->memory.lanes = 0;
-    result->diverges = false;
+    result->parting = LANES_STAY;
     result->active_lanes = warp->active;
     bool must_wait = warp->op->touches & warp->awaited;
     warp->state = must_wait ? STEP_AWAITS_COMMIT : STEP_CONTINUES;

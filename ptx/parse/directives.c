@@ -163,9 +163,10 @@ void function_begin(struct parser *parser, struct span name, struct ptx_location
     parser->source = (struct ptx_source_line){0};
 }
 
+// Code that the compiler made up has line 0. It goes with the line before, so that lines add up.
 void source_move(struct parser *parser, uint32_t file, uint32_t line,
                  const struct ptx_source_line *inlined_at) {
-    parser->source = (struct ptx_source_line){file, line, inlined_at};
+    if (line || inlined_at) parser->source = (struct ptx_source_line){file, line, inlined_at};
 }
 
 // nvcc names each caller just before its callee, so the place is usually among those of the last.

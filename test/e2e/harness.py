@@ -95,6 +95,12 @@ def find_source(source):
     raise FileNotFoundError(source)
 
 
+def marked_lines(source, word):
+    """The number of each line that ends with `// WORD name`, by that name."""
+    lines = enumerate(find_source(source).read_text().splitlines(), 1)
+    return {line.split(f"// {word} ")[1]: n for n, line in lines if f"// {word} " in line}
+
+
 def included_files(source):
     for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
         header = source.parent / name

@@ -147,7 +147,7 @@ ALWAYS_INLINE bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle
     }
     warp->step_ops = step->op_count;
     warp->step_end = step->end;
-    warp->step_diverges = step->diverges;
+    warp->step_parting = step->parting;
     warp->next_step_op = step->next;
     warp->active_lanes = step->active_lanes;
     warp->entry->counters.ops_by_active_lanes[count_bits(step->active_lanes) - 1] += step->op_count;
@@ -209,8 +209,8 @@ static bool pass_control(struct sm *sm, struct sm_warp *warp, const struct machi
         wait_cycles += sm->gpu->taken_branch_cycles;
         warp->entry->counters.taken_branches++;
     }
-    if (!warp->step_ops && warp->step_diverges) {
-        wait_cycles += sm->gpu->divergence_cycles;
+    if (!warp->step_ops && warp->step_parting) {
+        if (warp->step_parting == LANES_DIVERGE) wait_cycles += sm->gpu->divergence_cycles;
         warp->entry->counters.divergent_branches++;
         if (sm->is_watched) charges_of(sm, warp, op->index)->divergent_branches++;
     }
@@ -229,7 +229,7 @@ static bool pass_control(struct sm *sm, struct sm_warp *warp, const struct machi
 // Most steps end only because the next op is one that other warps could watch.
 ALWAYS_INLINE bool leads_straight_on(const struct sm *sm, const struct sm_warp *warp) {
     return warp->next_step_op == warp->op &&
-           !(warp->step_end | warp->step_diverges | sm->step.request);
+           !(warp->step_end | warp->step_parting | sm->step.request);
 }
 
 // Issues an op whose step has been taken. False if the warp is then parked or gone. Otherwise

@@ -78,8 +78,7 @@ struct sm_warp {
     uint64_t first_line;    // of its kernel's code
     uint32_t loads, stores; // in flight
     uint32_t active_lanes;  // bits
-    uint8_t step_end;
-    bool step_diverges;
+    uint8_t step_end, step_parting;
     uint8_t slot;                                                     // of its block
     _Alignas(HOST_LINE_BYTES) uint8_t shared_passes[STEP_SHARED_OPS]; // by op; 0 for no access
 };

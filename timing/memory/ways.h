@@ -3,6 +3,7 @@
 #pragma once
 #include <immintrin.h>
 
+#include "base/simd.h"
 #include "base/util.h"
 
 enum {
@@ -17,11 +18,13 @@ static inline __m128i ways_load(const int16_t *ways) {
 // Of WAYS_AT_ONCE: bits for those that hold `value`, and for those below it.
 #if defined(__AVX512BW__)
 static inline uint32_t ways_equal(const int16_t *ways, int value) {
-    return _mm512_cmpeq_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value));
+    return MASK_BITS(
+        _mm512_cmpeq_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value)));
 }
 
 static inline uint32_t ways_below(const int16_t *ways, int value) {
-    return _mm512_cmplt_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value));
+    return MASK_BITS(
+        _mm512_cmplt_epi16_mask(_mm512_loadu_si512(ways), _mm512_set1_epi16((int16_t)value)));
 }
 #else
 // From 16 bits, GCC may pass the value through the stack in a way that stalls the host.
@@ -49,7 +52,8 @@ static inline uint32_t ways_below(const int16_t *ways, int value) {
 static inline uint32_t ways_matching(const int16_t *ways, uint32_t count, int value) {
     if (count > 16) return ways_equal(ways, value);
 #if defined(__AVX512BW__)
-    return _mm256_cmpeq_epi16_mask(_mm256_loadu_epi16(ways), _mm256_set1_epi16((int16_t)value));
+    return MASK_BITS(
+        _mm256_cmpeq_epi16_mask(_mm256_loadu_epi16(ways), _mm256_set1_epi16((int16_t)value)));
 #else
     return WAYS_OF_16(_mm_cmpeq_epi16, ways, value);
 #endif

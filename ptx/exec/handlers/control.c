@@ -40,7 +40,7 @@ HANDLER(jump) { return follow(warp, &op->edges[0]); }
 HANDLER(branch) {
     uint32_t taken = branching_lanes(warp, op, lanes);
     if (taken == 0 || taken == lanes) return follow(warp, &op->edges[taken == 0]);
-    warp->sm->step->diverges = true;
+    warp->sm->step->parting = LANES_DIVERGE;
     // Lanes have just parted, so those that loop are not spinning yet.
     park_on(warp, &op->edges[0], taken, false);
     park_on(warp, &op->edges[1], lanes & ~taken, false);
@@ -77,7 +77,7 @@ HANDLER(indexed_branch) {
     while (taken) {
         uint32_t target = index[lowest_bit(taken)],
                  same = taken & LANES_WHERE(index[lane] == target);
-        warp->sm->step->diverges |= same != lanes;
+        if (same != lanes) warp->sm->step->parting = LANES_DIVERGE;
         park_on(warp, &op->edges[target], same, yields_on(warp, &op->edges[target]));
         taken &= ~same;
     }
@@ -184,7 +184,8 @@ HANDLER(exit) {
 HANDLER(branch_to_exit) {
     if (warp->group_count || lanes & ~read_predicate_operand(warp, op, 0)) {
         HANDLER_NAME(branch)(warp, op, lanes);
-        return warp->sm->step->diverges = false;
+        if (warp->sm->step->parting) warp->sm->step->parting = LANES_EXIT;
+        return false;
     }
     const struct op *exit = op->edges[0].op;
     warp->sm->counts.ptx_warp_insts += exit->ptx_count;

@@ -1,0 +1,32 @@
+"""The verdict of `warpsim stat`, on kernels with one bottleneck each."""
+
+import pytest
+from harness import SANITIZED, marked_lines, passed
+
+FAULTS = marked_lines("bottlenecks", "FAULT")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="long, and test_stat.py reaches the same code")
+
+
+@pytest.fixture
+def program(cuda):
+    return cuda.build("bottlenecks", "-lineinfo")
+
+
+@pytest.mark.parametrize("gpu", ["V100", "A100"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_bottleneck_is_named_with_its_line_until_it_is_fixed(sim, program, fault, gpu):
+    stats = passed(sim.run(program, fault, gpu=gpu, threads=1)).stats
+    kernels = {kernel["name"]: kernel for kernel in stats["kernels"]}
+    slow, fixed = kernels[f"{fault}<false>"], kernels[f"{fault}<true>"]
+    assert (slow["verdict"]["limit"], slow["verdict"]["place"]["line"]) == (fault, FAULTS[fault])
+    assert fixed["verdict"]["limit"] != fault
+    assert fixed["counters"]["cycles"] < slow["counters"]["cycles"]
+
+
+def test_stat_ends_with_the_verdict_on_the_slowest_kernel(sim, program):
+    done = passed(sim.warpsim("stat", "--", program, "bank_conflicts"))
+    limit, wait, evidence, place = done.stderr.split("\n\n")[-1].splitlines()
+    assert "bank_conflicts<false> is limited by bank conflicts" in limit
+    assert wait.startswith("Its warps wait most for their turn at shared memory")
+    assert "times the passes that they need" in evidence
+    assert place.startswith(f"Look at bottlenecks.cu:{FAULTS['bank_conflicts']}: sum += tile")
