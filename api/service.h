@@ -19,7 +19,14 @@ struct warpsim_service {
     warpsim_status (*region_end)(uint64_t handle);
 };
 
-// The other way: libcudart looks for this function among the process's global symbols, and counts
-// MPI's traffic only if it is there.
+extern const struct warpsim_service warpsim_service;
+
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+#define NVTX_LIBRARY "libwarpsim_nvtx.so"
+
+// The other way: the meter of api/mpi/ is named by this prefix and the file of its MPI. Its
+// function gives the totals so far, and NULL or why they are not whole, as words to follow "the
+// program".
+#define MPI_METER_PREFIX "warpsim_"
 #define MPI_TRAFFIC_SYMBOL "warpsim_mpi_traffic"
-typedef void mpi_traffic_function(uint64_t *sent_bytes, uint64_t *received_bytes);
+typedef const char *mpi_traffic_function(uint64_t *sent_bytes, uint64_t *received_bytes);

@@ -73,6 +73,14 @@ struct region_record {
     struct reading reading;
 };
 
+static inline void region_record_add(struct region_record *total,
+                                     const struct region_record *more) {
+    total->passes += more->passes;
+    total->unmeasured.files |= more->unmeasured.files;
+    total->unmeasured.mpi |= more->unmeasured.mpi;
+    ADD_COUNTS(&total->reading, &more->reading);
+}
+
 // A device's totals over time. When it is full, every second point goes.
 enum { SERIES_POINTS = 2048 };
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Writes instructions.md and functions.md from the tables that the code is built from."""
+"""Writes instructions.md, functions.md and counters.md from the code's tables. Run `make` first."""
 
+import csv
 import re
 import subprocess
 import sys
@@ -83,10 +84,35 @@ def functions() -> str:
     return page + "".join(f"- `{name}`\n" for name in in_kernels if not name.startswith("__"))
 
 
+def counters() -> str:
+    listing = subprocess.check_output([ROOT / "build/bin/warpsim", "counters", "--csv"], text=True)
+    groups: dict[str, list[list[str]]] = defaultdict(list)
+    for row in csv.DictReader(listing.splitlines()):
+        others = [
+            re.sub(r"(\w+__[\w.]+|PAPI_\w+)", r"`\1`", row[tool])
+            for tool in ("nsight_compute", "papi")
+        ]
+        title = f"{row['kind'].capitalize()}s of each {row['scope']}"
+        groups[title].append([f"`{row['name']}`", row["unit"], row["meaning"], *others])
+    page = (
+        f"# Counters\n\n{NOTE} `warpsim counters --csv`. `warpsim counters PATTERN` searches it.\n"
+        "What an SM has, a launch has too, and what a launch has, a region has too.\n"
+        "A program can [read any counter](api.md), but no rate.\n\n"
+        "The last two columns give the nearest metric of Nsight Compute, as named for the A100,\n"
+        "and the nearest of PAPI's presets for CPUs. They are not the same measurement: a stall\n"
+        "here is an issue slot, and Nsight Compute counts every warp that waits.\n"
+    )
+    for title, lines in groups.items():
+        heading = ["Name", "Unit", "Meaning", "Nsight Compute", "PAPI"]
+        page += f"\n## {title}\n\n" + table_of(heading, lines)
+    return page
+
+
 def main() -> int:
     """With --check, changes nothing and fails if a page is out of date."""
     stale = False
-    for name, text in {"instructions.md": instructions(), "functions.md": functions()}.items():
+    for write in instructions, functions, counters:
+        name, text = f"{write.__name__}.md", write()
         page = ROOT / "docs" / name
         if sys.argv[1:] != ["--check"]:
             page.write_text(text)

@@ -1,8 +1,8 @@
 /* Counters and named regions, from inside a program that runs on warpsim. Link with -lwarpsim.
  *
  * Counters only rise: read one before and after a stretch of the program, and subtract. Any may be
- * read together, and `warpsim counters` lists them. On a real GPU the program runs as ever, and each
- * call gives WARPSIM_UNAVAILABLE. Any thread may call. */
+ * read together, and `warpsim counters` lists them. On a real GPU the program runs as ever, and
+ * each call gives WARPSIM_UNAVAILABLE. Any thread may call. */
 #ifndef WARPSIM_H
 #define WARPSIM_H
 
@@ -29,8 +29,8 @@ typedef enum warpsim_status {
 const char *warpsim_status_text(warpsim_status status);
 int warpsim_available(void);
 
-/* These wait for the current device's work, as cudaDeviceSynchronize does, and then read its totals.
- * After a failure the values are 0. */
+/* These wait for the current device's work, as cudaDeviceSynchronize does, and then read its
+ * totals. After a failure the values are 0. */
 warpsim_status warpsim_read(const char *counter, uint64_t *value);
 warpsim_status warpsim_read_sm(const char *counter, int sm, uint64_t *value);
 warpsim_status warpsim_read_many(const char *const *counters, size_t count, int sm,
@@ -39,8 +39,9 @@ warpsim_status warpsim_read_many(const char *const *counters, size_t count, int 
 /* From 0. NULL after the last, or on a real GPU. */
 const char *warpsim_counter_name(size_t index);
 
-/* A region takes in the launches and copies that its thread asks for while it is open, whenever they
- * run. Regions nest, wait for nothing and change no simulated result. */
+/* A region takes in the launches and copies that its thread asks for while it is open, whenever
+ * they run. Regions nest, wait for nothing and change no simulated result. Every begin needs its
+ * end, even one that failed. */
 warpsim_status warpsim_region_begin(const char *name);
 warpsim_status warpsim_region_end(void);
 
@@ -52,15 +53,10 @@ namespace warpsim {
 /* A region that ends with its scope. */
 class region {
   public:
-    explicit region(const char *name) : began_(warpsim_region_begin(name) == WARPSIM_OK) {}
-    ~region() {
-        if (began_) warpsim_region_end();
-    }
+    explicit region(const char *name) { warpsim_region_begin(name); }
+    ~region() { warpsim_region_end(); }
     region(const region &) = delete;
     region &operator=(const region &) = delete;
-
-  private:
-    bool began_;
 };
 
 #ifdef __CUDACC__

@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/stopwatch.h"
 #include "base/util.h"
+#include "preload/loaded_object.h"
 #include "report/output.h"
 
 void host_meter_enter(struct host_meter *meter) {
@@ -37,6 +39,14 @@ static void read_files(struct host_meter *meter, struct host_sample *sample) {
     meter->own_read_bytes += bytes;
 }
 
+static void stop_mpi(struct host_meter *meter, const char *reason) {
+    char line[1024];
+    snprintf(line, sizeof line, "warpsim: MPI's traffic is left out from here on: the program %s\n",
+             reason);
+    write_all(STDERR_FILENO, line, strlen(line));
+    meter->mpi_traffic = NULL;
+}
+
 struct host_sample host_meter_read(struct host_meter *meter) {
     uint64_t now_ns = meter->entered_ns ? meter->entered_ns : host_clock_ns(CLOCK_MONOTONIC);
     struct host_sample sample = {.ns = now_ns - meter->inside_ns, .process = getpid()};
@@ -44,18 +54,29 @@ struct host_sample host_meter_read(struct host_meter *meter) {
     if (meter->process != sample.process) meter->own_read_bytes = meter->own_written_bytes = 0;
     meter->process = sample.process;
     read_files(meter, &sample);
+    const char *gap =
+        meter->mpi_traffic ? meter->mpi_traffic(&sample.sent_bytes, &sample.received_bytes) : NULL;
+    if (gap) stop_mpi(meter, gap);
     sample.has_mpi = meter->mpi_traffic;
-    if (sample.has_mpi) meter->mpi_traffic(&sample.sent_bytes, &sample.received_bytes);
     return sample;
 }
 
 void host_meter_start(struct host_meter *meter) {
-    meter->mpi_traffic = dlsym(RTLD_DEFAULT, MPI_TRAFFIC_SYMBOL);
-    dlerror(); // the program must not find our failed look-up there
+    struct loaded_object mpi;
+    if (!loaded_object_at(dlsym(RTLD_DEFAULT, "PMPI_Init"), &mpi)) return;
+    char file[NAME_MAX + 1], reason[2 * NAME_MAX];
+    snprintf(file, sizeof file, MPI_METER_PREFIX "%s", basename(mpi.path));
+    void *library = loaded_object_open_sibling(file);
+    meter->mpi_traffic = library ? dlsym(library, MPI_TRAFFIC_SYMBOL) : NULL;
+    if (meter->mpi_traffic) return;
+    snprintf(reason, sizeof reason,
+             "uses %s; run `make MPICC=...` in warpsim with that MPI's mpicc", basename(mpi.path));
+    stop_mpi(meter, *mpi.path ? reason : "is linked with a static MPI");
 }
 
 void host_meter_disown_files(struct host_meter *meter, struct host_sample before) {
     struct host_sample now = host_meter_read(meter);
+    if (!before.has_files || !now.has_files) return;
     meter->own_read_bytes += now.read_bytes - before.read_bytes;
     meter->own_written_bytes += now.written_bytes - before.written_bytes;
 }
@@ -65,9 +86,14 @@ struct unmeasured host_meter_fill(struct host_meter *meter, struct host_sample b
     struct host_sample now = host_meter_read(meter);
     if (before.process != now.process) before.read_bytes = before.written_bytes = 0;
     reading->host_ns = now.ns - before.ns;
-    reading->host_file_read_bytes = now.read_bytes - before.read_bytes;
-    reading->host_file_written_bytes = now.written_bytes - before.written_bytes;
-    reading->host_mpi_sent_bytes = now.sent_bytes - before.sent_bytes;
-    reading->host_mpi_received_bytes = now.received_bytes - before.received_bytes;
-    return (struct unmeasured){.files = !now.has_files || !before.has_files, .mpi = !now.has_mpi};
+    struct unmeasured unmeasured = {!now.has_files || !before.has_files, !now.has_mpi};
+    if (!unmeasured.files) {
+        reading->host_file_read_bytes = now.read_bytes - before.read_bytes;
+        reading->host_file_written_bytes = now.written_bytes - before.written_bytes;
+    }
+    if (!unmeasured.mpi) {
+        reading->host_mpi_sent_bytes = now.sent_bytes - before.sent_bytes;
+        reading->host_mpi_received_bytes = now.received_bytes - before.received_bytes;
+    }
+    return unmeasured;
 }

@@ -19,7 +19,7 @@ struct host_sample {
     bool has_files, has_mpi; // otherwise they cannot be measured
 };
 
-// For one that is {0}.
+// For one that is {0}. In a program with MPI, it loads the meter for that MPI.
 void host_meter_start(struct host_meter *meter);
 // As the first of the threads that are in a call comes, and the last goes.
 void host_meter_enter(struct host_meter *meter);

@@ -1,5 +1,6 @@
 #include "libcudart/regions.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,17 +30,17 @@ static uint64_t host_ps(const struct runtime *runtime) {
     return runtime->system ? runtime->timeline->host_ps : 0;
 }
 
+static int compare_paths(const void *left, const void *right) {
+    const struct open_region *a = left, *b = right;
+    int order = strcmp(a->path, b->path);
+    return order ? order : (int)(a->region.record.depth - b->region.record.depth);
+}
+
 // No time has passed for any of them, so those of one name can share a record.
 static void keep_early(struct regions *regions, struct open_region *finished) {
-    struct open_region **link = &regions->early;
-    while (*link && strcmp((*link)->path, finished->path) != 0) link = &(*link)->older;
-    if (!*link) {
-        finished->older = NULL;
-        *link = finished;
-        return;
-    }
-    (*link)->region.record.passes++;
-    ADD_COUNTS(&(*link)->region.record.reading, &finished->region.record.reading);
+    struct open_region **node = tsearch(finished, &regions->early, compare_paths);
+    if (node && *node == finished) return;
+    if (node) region_record_add(&(*node)->region.record, &finished->region.record);
     free(finished);
 }
 
@@ -58,11 +59,20 @@ static void finish(struct region *region) {
     free(finished);
 }
 
+static void report_node(const void *node, VISIT visit, int depth) {
+    (void)depth;
+    struct open_region *early = *(struct open_region *const *)node;
+    if (visit == postorder || visit == leaf) report(early->runtime, &early->region.record);
+}
+
+void regions_forget_early_ones(struct runtime *runtime) {
+    tdestroy(runtime->regions.early, free);
+    runtime->regions.early = NULL;
+}
+
 void regions_report_early_ones(struct runtime *runtime) {
-    for (struct open_region *early; (early = runtime->regions.early); free(early)) {
-        runtime->regions.early = early->older;
-        report(runtime, &early->region.record);
-    }
+    twalk(runtime->regions.early, report_node);
+    regions_forget_early_ones(runtime);
 }
 
 void regions_begin_main(struct runtime *runtime) {
@@ -76,6 +86,25 @@ static warpsim_status refuse(struct runtime *runtime, const char *what, int limi
               limit);
     runtime_tell(runtime, &error);
     return WARPSIM_BEYOND_LIMIT;
+}
+
+// 0 unless the text begins with a character of UTF-8.
+static size_t character_bytes(const unsigned char *text) {
+    static const uint32_t LEAST_CODES[] = {[2] = 0x80, 0x800, 0x10000};
+    size_t bytes = 1 + (*text >= 0xc0) + (*text >= 0xe0) + (*text >= 0xf0);
+    if (bytes == 1) return *text < 0x80;
+    uint32_t code = *text & 0xff >> bytes;
+    for (size_t i = 1; i < bytes; i++) {
+        if ((text[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return code >= LEAST_CODES[bytes] && code <= 0x10ffff && code - 0xd800 >= 0x800 ? bytes : 0;
+}
+
+// Tools take a log with a stray byte in it for a binary file.
+static void make_utf8(unsigned char *name) {
+    for (; *name; name += character_bytes(name))
+        if (!character_bytes(name)) *name = '?';
 }
 
 warpsim_status regions_begin(struct runtime *runtime, const char *name, bool of_all_threads,
@@ -102,6 +131,7 @@ warpsim_status regions_begin(struct runtime *runtime, const char *name, bool of_
                                    *handle = ++regions->handles_given,
                                    host_meter_read(&runtime->meter)};
     sprintf(opened->path, "%s/%s", outer_path, name);
+    make_utf8((unsigned char *)opened->path + name_offset);
     regions->newest = opened;
     regions->open_count++;
     return WARPSIM_OK;

@@ -10,7 +10,7 @@ struct runtime;
 // Starts as {0}.
 struct regions {
     struct open_region *newest;
-    struct open_region *early; // finished before the GPUs were first used, and not yet reported
+    void *early; // a tree of those that finished before the GPUs were first used
     uint32_t open_count, thread_count;
     uint64_t handles_given;
     struct host_sample at_start;
@@ -25,5 +25,7 @@ warpsim_status regions_end(struct runtime *runtime, uint64_t handle);
 void regions_take_next_works(struct runtime *runtime);
 // Once the session is open.
 void regions_report_early_ones(struct runtime *runtime);
+// In a forked child: they are its parent's to report.
+void regions_forget_early_ones(struct runtime *runtime);
 // At the exit. It reports main, and each device's series.
 void regions_end_all(struct runtime *runtime);

@@ -1,4 +1,5 @@
 // The runtime's life in someone else's process, from the first call to exit, and its errors.
+#include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
 #include <pthread.h>
@@ -9,8 +10,10 @@
 #include "libcudart/api.h"
 #include "libcudart/device_runtime/device_runtime.h"
 #include "libcudart/identity.h"
+#include "libcudart/papi.h"
 #include "libcudart/registry.h"
 #include "libcudart/turn.h"
+#include "preload/loaded_object.h"
 #include "report/profile.h"
 #include "report/session.h"
 
@@ -73,10 +76,12 @@ void runtime_forget_errors(struct context *context) {
     context->reported_fault = context->fault = last_error = cudaSuccess;
 }
 
-static void print_error(const struct error *error) {
+static void print_error(struct runtime *runtime, const struct error *error) {
     fflush(stdout); // for logs that take both streams
+    struct host_sample before = host_meter_read(&runtime->meter);
     // A failed assertion is the program's own message.
     fprintf(stderr, "%s%s\n", error->kind == ERROR_ASSERT ? "" : "warpsim: ", error_message(error));
+    host_meter_disown_files(&runtime->meter, before);
 }
 
 static int compare_strings(const void *left, const void *right) { return strcmp(left, right); }
@@ -85,7 +90,7 @@ enum cuda_status runtime_tell(struct runtime *runtime, struct error *error) {
     enum cuda_status status = status_of(error->kind);
     logs_add(runtime, error_message(error));
     if (!tfind(error_message(error), &runtime->told, compare_strings)) {
-        print_error(error);
+        print_error(runtime, error);
         if (error->message && tsearch(error->message, &runtime->told, compare_strings))
             error->message = NULL;
     }
@@ -107,7 +112,7 @@ enum cuda_status runtime_missing(const char *name) {
 
 void runtime_fault(struct runtime *runtime, struct context *context, struct error *error) {
     system_flush_output(runtime->system, stdout);
-    print_error(error);
+    print_error(runtime, error);
     logs_add(runtime, error_message(error));
     context->fault = status_of(error->kind);
     error_clear(error);
@@ -117,6 +122,7 @@ void runtime_fault(struct runtime *runtime, struct context *context, struct erro
 static void after_fork_in_child(void) {
     turn_forget_others();
     if (the_runtime.state == RUNTIME_OPEN) the_runtime.state = RUNTIME_FORKED;
+    regions_forget_early_ones(&the_runtime);
 }
 
 static void open_context(struct runtime *runtime, unsigned device_number) {
@@ -176,7 +182,6 @@ static void open_or_exit(struct runtime *runtime) {
         runtime->state = RUNTIME_CLOSED;
         runtime_exit(runtime, EXIT_FAILURE);
     }
-    pthread_atfork(NULL, NULL, after_fork_in_child);
     // This comes before the destructors of what the program has made so far.
     atexit(finish_at_exit);
     runtime->state = RUNTIME_OPEN;
@@ -292,7 +297,16 @@ static void close_runtime(int exit_status, void *context) {
     if (quiet) runtime_unlock();
 }
 
-__attribute__((constructor)) static void begin_main(void) { regions_begin_main(&the_runtime); }
+__attribute__((constructor)) static void begin_main(void) {
+    int program_errno = errno;
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    papi_offer_counters();
+    // If NVTX were the first to open it, the loader's reads would count as the program's.
+    if (getenv(NVTX_VARIABLE)) loaded_object_open_sibling(NVTX_LIBRARY);
+    regions_begin_main(&the_runtime);
+    dlerror(); // the program must not find our failed look-ups there
+    errno = program_errno;
+}
 
 // A handler that is added while libraries' destructors run comes after the last of them, and so
 // after all that the program prints. The library is linked so that dlclose leaves it in place.

@@ -66,13 +66,18 @@ static warpsim_status read_counters(const char *const *counters, size_t count, i
 // report, or from a signal handler in a call.
 static struct runtime *lock_for_regions(void) {
     struct runtime *runtime = runtime_lock();
-    if (!runtime || runtime->state == RUNTIME_UNOPENED || runtime->state == RUNTIME_OPEN)
+    if (!runtime) return NULL;
+    if (runtime->state == RUNTIME_UNOPENED || runtime->state == RUNTIME_OPEN) {
+        if (!runtime->open_calls) host_meter_enter(&runtime->meter);
         return runtime;
+    }
     runtime_unlock();
     return NULL;
 }
 
-static warpsim_status unlock_with(warpsim_status status, int program_errno) {
+static warpsim_status unlock_with(struct runtime *runtime, warpsim_status status,
+                                  int program_errno) {
+    if (!runtime->open_calls) host_meter_leave(&runtime->meter);
     runtime_unlock();
     errno = program_errno;
     return status;
@@ -82,15 +87,16 @@ static warpsim_status region_begin(const char *name, bool of_all_threads, uint64
     if (!name || !handle) return WARPSIM_INVALID_VALUE;
     int program_errno = errno;
     struct runtime *runtime = lock_for_regions();
-    return runtime
-               ? unlock_with(regions_begin(runtime, name, of_all_threads, handle), program_errno)
-               : WARPSIM_UNAVAILABLE;
+    return runtime ? unlock_with(runtime, regions_begin(runtime, name, of_all_threads, handle),
+                                 program_errno)
+                   : WARPSIM_UNAVAILABLE;
 }
 
 static warpsim_status region_end(uint64_t handle) {
     int program_errno = errno;
     struct runtime *runtime = lock_for_regions();
-    return runtime ? unlock_with(regions_end(runtime, handle), program_errno) : WARPSIM_UNAVAILABLE;
+    return runtime ? unlock_with(runtime, regions_end(runtime, handle), program_errno)
+                   : WARPSIM_UNAVAILABLE;
 }
 
 EXPORTED const struct warpsim_service warpsim_service = {sizeof warpsim_service, describe,

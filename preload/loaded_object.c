@@ -40,33 +40,37 @@ void *loaded_object_open_sibling(const char *file) {
     return dlopen(path, RTLD_NOW);
 }
 
-static const Elf64_Phdr *segment_of_type(const struct loaded_object *object, uint32_t type) {
+const Elf64_Phdr *loaded_object_segment_of_type(const struct loaded_object *object, uint32_t type) {
     for (size_t i = 0; i < object->segment_count; i++)
         if (object->segments[i].p_type == type) return &object->segments[i];
     return NULL;
 }
 
+uint64_t loaded_object_dynamic_value(const struct loaded_object *object, int64_t tag) {
+    const Elf64_Phdr *dynamic = loaded_object_segment_of_type(object, PT_DYNAMIC);
+    if (!dynamic) return 0;
+    const Elf64_Dyn *entry = (const void *)(object->base + dynamic->p_vaddr);
+    while (entry->d_tag && entry->d_tag != tag) entry++;
+    return entry->d_tag ? entry->d_un.d_val : 0;
+}
+
+// The loader has added the base already, unless the section is read-only.
+const void *loaded_object_table(const struct loaded_object *object, int64_t tag) {
+    uintptr_t address = loaded_object_dynamic_value(object, tag);
+    return (const void *)(address && address < object->base ? address + object->base : address);
+}
+
 static bool names_symbol(const struct loaded_object *object, const char *name) {
-    const Elf64_Phdr *dynamic = segment_of_type(object, PT_DYNAMIC);
-    if (!dynamic) return false;
-    uintptr_t strings = 0;
-    size_t bytes = 0;
-    for (const Elf64_Dyn *entry = (const void *)(object->base + dynamic->p_vaddr); entry->d_tag;
-         entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
-    }
-    if (!strings) return false;
-    // The loader has added the base already, unless the section is read-only.
-    if (strings < object->base) strings += object->base;
-    return memmem((const char *)strings, bytes, name, strlen(name) + 1);
+    const char *strings = loaded_object_table(object, DT_STRTAB);
+    return strings &&
+           memmem(strings, loaded_object_dynamic_value(object, DT_STRSZ), name, strlen(name) + 1);
 }
 
 // Every runtime from 11.8 to 13.5, static or shared, has thread-local data aligned to a page, and
 // imports these two functions. Stripping hides neither mark.
 bool loaded_object_has_runtime(const struct loaded_object *object) {
     enum { RUNTIME_TLS_ALIGNMENT_BYTES = 4096 };
-    const Elf64_Phdr *tls = segment_of_type(object, PT_TLS);
+    const Elf64_Phdr *tls = loaded_object_segment_of_type(object, PT_TLS);
     return tls && tls->p_align >= RUNTIME_TLS_ALIGNMENT_BYTES && names_symbol(object, "dlvsym") &&
            names_symbol(object, "mkfifo");
 }

@@ -18,6 +18,12 @@ bool loaded_object_at(const void *address, struct loaded_object *object);
 // The PT_LOAD that holds an address, or NULL.
 const Elf64_Phdr *loaded_object_segment(const struct loaded_object *object, uintptr_t address);
 
+const Elf64_Phdr *loaded_object_segment_of_type(const struct loaded_object *object, uint32_t type);
+
+// An entry of the dynamic section, as a number or as the address of a table. 0 if there is none.
+uint64_t loaded_object_dynamic_value(const struct loaded_object *object, int64_t tag);
+const void *loaded_object_table(const struct loaded_object *object, int64_t tag);
+
 // As dlopen, for a file in the folder of the library that calls this.
 void *loaded_object_open_sibling(const char *file);
 

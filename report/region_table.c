@@ -27,10 +27,16 @@ static struct label label_of(const struct tally *tally, const struct region_tall
     return label;
 }
 
+static int character_count(const char *text) {
+    int count = 0;
+    for (; *text; text++) count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
 static int label_columns(const struct tally *tally, size_t rows) {
     size_t columns = strlen("region");
     for (size_t i = 0; i < rows; i++)
-        columns = max_u64(columns, strlen(label_of(tally, tally->regions[i]).text));
+        columns = max_u64(columns, character_count(label_of(tally, tally->regions[i]).text));
     return (int)columns;
 }
 
@@ -44,8 +50,9 @@ void region_table_print(const struct tally *tally, size_t most_rows, FILE *out) 
     for (size_t i = 0; i < rows; i++) {
         const struct region_record *record = &tally->regions[i]->record;
         const struct counters *counters = &record->reading.kernels;
-        fprintf(out, "  %-*s %8" PRIu64 " %8" PRIu64 " %10s", columns,
-                label_of(tally, tally->regions[i]).text, record->passes, record->reading.launches,
+        struct label label = label_of(tally, tally->regions[i]);
+        fprintf(out, "  %s%*s %8" PRIu64 " %8" PRIu64 " %10s", label.text,
+                columns - character_count(label.text), "", record->passes, record->reading.launches,
                 scaled_text((double)record->reading.elapsed_ns / 1e9, "s").text);
         struct rates rates = rates_of(counters, gpu);
         if (gpu->functional)

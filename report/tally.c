@@ -125,8 +125,7 @@ static void add_region(struct tally *tally, const void *region, unsigned process
     struct region_tally **found = tfind(&key, &tally->region_tree, compare_regions);
     tally->process_count = max_u64(tally->process_count, process);
     if (found) {
-        (*found)->record.passes += key.record.passes;
-        ADD_COUNTS(&(*found)->record.reading, &key.record.reading);
+        region_record_add(&(*found)->record, &key.record);
         return;
     }
     struct region_tally *added = ARENA_NEW(&tally->arena, struct region_tally, 1);

@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 
 BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev)
-CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm}"==13.2.86" nvidia-curand==10.4.2.66)
+CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm,nvtx}"==13.2.86" nvidia-curand==10.4.2.66)
 VENV=$PWD/build/venv
 
 say() { printf '== %s\n' "$*"; }

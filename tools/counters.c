@@ -1,18 +1,109 @@
-// `warpsim counters`: lists what is counted.
+// `warpsim counters`: lists what is counted, and what other tools call it.
 #include "base/counters.h"
 
+#include <fnmatch.h>
+#include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "base/util.h"
+#include "report/csv.h"
+#include "report/rates.h"
 #include "tools/commands.h"
 
+enum { CSV_VERSION = 1 };
+
+static const char help[] =
+    "usage: warpsim counters [--csv] [PATTERN]\n\n"
+    "Lists each counter and rate, with its unit and meaning, and the nearest of Nsight Compute's\n"
+    "metrics and of PAPI's presets. In PAPI, each counter is the event sde:::warpsim::NAME.\n\n"
+    "  PATTERN  only those with this text in a name, theirs or another tool's, or in the meaning;\n"
+    "           with * ? or [, only those whose whole name matches\n"
+    "  --csv    in that form\n";
+
+static const struct equivalent {
+    const char *name, *nsight, *papi;
+} EQUIVALENTS[] = {
+#define EQUIVALENT(name, nsight, papi) {#name, nsight, papi},
+#include "tools/equivalents.def"
+};
+
+struct listing {
+    const char *pattern;
+    bool as_csv, help;
+    size_t count;
+};
+
+static struct equivalent equivalent_of(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(EQUIVALENTS); i++)
+        if (strcmp(name, EQUIVALENTS[i].name) == 0) return EQUIVALENTS[i];
+    return (struct equivalent){name, "", ""};
+}
+
+static bool matches(const char *pattern, struct equivalent names, const char *meaning) {
+    if (strpbrk(pattern, "*?[")) return fnmatch(pattern, names.name, FNM_CASEFOLD) == 0;
+    return strcasestr(names.name, pattern) || strcasestr(names.nsight, pattern) ||
+           strcasestr(names.papi, pattern) || strcasestr(meaning, pattern);
+}
+
+static void list(struct listing *listing, const char *name, const char *kind, const char *scope,
+                 const char *unit, const char *meaning) {
+    struct equivalent names = equivalent_of(name);
+    if (!matches(listing->pattern, names, meaning)) return;
+    if (!listing->count++ && listing->as_csv)
+        puts("version,name,kind,scope,unit,meaning,nsight_compute,papi");
+    if (listing->as_csv) {
+        const char *const cells[] = {name, kind, scope, unit, meaning, names.nsight, names.papi};
+        printf("%d", CSV_VERSION);
+        for (size_t i = 0; i < COUNT_OF(cells); i++) {
+            putchar(',');
+            csv_print_text(stdout, cells[i]);
+        }
+        putchar('\n');
+        return;
+    }
+    printf("%s (%s; a %s of each %s)\n    %s\n", name, unit, kind, scope, meaning);
+    if (*names.nsight) printf("    Nsight Compute: %s\n", names.nsight);
+    if (*names.papi) printf("    PAPI: %s\n", names.papi);
+}
+
+static void list_all(struct listing *listing) {
+    for (size_t i = 0; i < READING_COUNT; i++) {
+        const struct counter_info *info = counter_info(i);
+        const char *scope = counter_is_by_sm(i) ? "SM" : i < COUNTER_COUNT ? "launch" : "region";
+        list(listing, info->name, "counter", scope, info->unit, info->meaning);
+    }
+#define X(name, unit, meaning) list(listing, #name, "rate", "launch", unit, meaning);
+    RATES(X)
+#undef X
+#define X(name, unit, meaning) list(listing, #name, "rate", "region", unit, meaning);
+    REGION_RATES(X)
+#undef X
+}
+
+static bool parse_flags(struct listing *listing, int argc, char **argv, struct error *error) {
+    enum { FLAG_CSV = 256 };
+    static const struct option options[] = {
+        {"csv", no_argument, NULL, FLAG_CSV}, {"help", no_argument, NULL, 'h'}, {0}};
+    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (code != FLAG_CSV && code != 'h') return command_bad_flag(code, argv, error);
+        *(code == 'h' ? &listing->help : &listing->as_csv) = true;
+    }
+    listing->pattern = optind < argc ? argv[optind] : "";
+    return argc - optind <= 1 ||
+           error_set(error, ERROR_INVALID_VALUE, "give one pattern, in quotes if it has a * in it");
+}
+
 int counters_command(int argc, char **argv) {
-    (void)argv;
-    if (argc > 1) {
-        puts("usage: warpsim counters\n\nLists each counter, with its unit and meaning.");
+    struct listing listing = {0};
+    struct error error = {0};
+    if (!parse_flags(&listing, argc, argv, &error)) return command_fail(&error);
+    if (listing.help) {
+        fputs(help, stdout);
         return 0;
     }
-    for (size_t i = 0; i < READING_COUNT; i++)
-        printf("%s (%s)\n    %s\n", counter_info(i)->name, counter_info(i)->unit,
-               counter_info(i)->meaning);
-    return 0;
+    list_all(&listing);
+    if (listing.count) return 0;
+    counter_find(listing.pattern, &(size_t){0}, &error);
+    return command_fail(&error);
 }

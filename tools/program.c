@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/service.h"
 #include "preload/hook.h"
 
 #define RUNTIME_PREFIX "libcudart.so"
@@ -173,6 +174,15 @@ static bool drop_other_hooks(struct error *error) {
     return set;
 }
 
+// NVTX serves one tool. The user's own choice stays, and another build's library does not.
+static bool listen_to_nvtx(const char *folder, struct error *error) {
+    const char *chosen = getenv(NVTX_VARIABLE);
+    if (chosen && strcmp(basename(chosen), NVTX_LIBRARY) != 0) return true;
+    char library[PATH_MAX + NAME_MAX];
+    snprintf(library, sizeof library, "%s/" NVTX_LIBRARY, folder);
+    return set_list(NVTX_VARIABLE, library, NULL, error);
+}
+
 bool program_swap_runtime(const struct program *program, struct error *error) {
     char folder[PATH_MAX] = "";
     // A DT_RPATH may lead to a libcudart that is not NVIDIA's, which the hook would leave alone.
@@ -180,7 +190,8 @@ bool program_swap_runtime(const struct program *program, struct error *error) {
     return find_library_folder(folder, error) &&
            set_list("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"), error) &&
            set_list("ASAN_OPTIONS", ASAN_OPTIONS_FOR_HOOK, getenv("ASAN_OPTIONS"), error) &&
-           drop_other_hooks(error) && preload(folder, HOOK_LIBRARY, error) &&
+           listen_to_nvtx(folder, error) && drop_other_hooks(error) &&
+           preload(folder, HOOK_LIBRARY, error) &&
            (!outrank_rpath || preload(folder, program->runtime, error));
 }
 

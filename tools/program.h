@@ -18,7 +18,7 @@ struct program {
 bool program_find(struct program *program, const char *name, struct error *error);
 void program_free(struct program *program);
 
-// Sets the variables that make the loader take warpsim's libcudart.
+// Sets the variables that make the loader take warpsim's libcudart, and NVTX report to it.
 bool program_swap_runtime(const struct program *program, struct error *error);
 
 // Says why a run never reached warpsim. True if it never could have.

@@ -143,7 +143,7 @@ class Simulator:
         self.folder = folder
 
     def environment(self, env=None):
-        settings = ("LD_PRELOAD", "WARPSIM_", "PTX_SIM_")
+        settings = ("LD_PRELOAD", "WARPSIM_", "PTX_SIM_", "NVTX_")
         clean = {k: v for k, v in os.environ.items() if not k.startswith(settings)}
         if preload := os.environ.get("WARPSIM_TEST_PRELOAD"):
             clean["LD_PRELOAD"] = preload

@@ -76,6 +76,13 @@ def test_it_can_be_undone_even_after_another_checkouts(shell, home, before):
     assert hooks.splitlines() == [f"{kept}{other}/build/lib/{HOOK.name}", f"{kept}{HOOK.name}"]
 
 
+@each_shell
+def test_the_users_own_nvtx_tool_stays(shell, home):
+    show = "printenv NVTX_INJECTION64_PATH"
+    script = f"source ./setup_environment; {show}; warpsim_deactivate; {show}"
+    assert run_in(shell, home, script, NVTX_INJECTION64_PATH="/a.so").stdout == "/a.so\n" * 2
+
+
 def test_running_it_rather_than_sourcing_it_is_explained(home):
     done = run_in("bash", home, "bash setup_environment")
     assert done.returncode == 1
