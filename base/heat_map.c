@@ -18,28 +18,28 @@ static struct heat_axis stretched(struct heat_axis axis, uint64_t value, uint32_
 
 // Moves each cell that `from` has in use. Its bins must fit the axes of `map`.
 static void move_cells(struct heat_map *map, struct heat_map *from) {
-    EACH_BIN(y, from->y)
-    EACH_BIN(x, from->x) {
-        uint32_t *cell = heat_cell(from, x, y);
-        *heat_cell(map, x >> (map->x.shift - from->x.shift), y >> (map->y.shift - from->y.shift)) +=
-            *cell;
-        *cell = 0;
-    }
+    EACH_BIN (y, from->y)
+        EACH_BIN (x, from->x) {
+            uint32_t *cell = heat_cell(from, x, y);
+            *heat_cell(map, x >> (map->x.shift - from->x.shift),
+                       y >> (map->y.shift - from->y.shift)) += *cell;
+            *cell = 0;
+        }
 }
 
 // Gathers one row or column, whose cells are `stride` apart, into wider bins.
 static void widen_bins(uint32_t *cells, size_t stride, struct heat_axis axis, uint32_t shift) {
     uint32_t wider[HEAT_BINS] = {0};
-    EACH_BIN(bin, axis)
-    wider[(bin >> (shift - axis.shift)) % HEAT_BINS] += cells[bin % HEAT_BINS * stride];
+    EACH_BIN (bin, axis)
+        wider[(bin >> (shift - axis.shift)) % HEAT_BINS] += cells[bin % HEAT_BINS * stride];
     for (size_t i = 0; i < HEAT_BINS; i++) cells[i * stride] = wider[i];
 }
 
 static void set_axes(struct heat_map *map, struct heat_axis x, struct heat_axis y) {
     if (x.shift != map->x.shift)
-        EACH_BIN(row, map->y) widen_bins(heat_cell(map, 0, row), 1, map->x, x.shift);
+        EACH_BIN (row, map->y) widen_bins(heat_cell(map, 0, row), HEAT_BINS, map->x, x.shift);
     if (y.shift != map->y.shift)
-        EACH_BIN(column, x) widen_bins(heat_cell(map, column, 0), HEAT_BINS, map->y, y.shift);
+        EACH_BIN (column, x) widen_bins(heat_cell(map, column, 0), 1, map->y, y.shift);
     map->x = x;
     map->y = y;
 }
@@ -61,7 +61,7 @@ void heat_map_merge(struct heat_map *map, struct heat_map *from) {
 }
 
 void heat_map_clear(struct heat_map *map) {
-    EACH_BIN(y, map->y) memset(heat_cell(map, 0, y), 0, sizeof *map->cells);
+    EACH_BIN (x, map->x) memset(heat_cell(map, x, 0), 0, sizeof *map->cells);
     map->x = map->y = (struct heat_axis){0};
 }
 
@@ -70,7 +70,7 @@ struct heat_picture *heat_map_picture(struct heat_map *map) {
     if (!picture) return NULL;
     *picture = (struct heat_picture){map->x, map->y};
     uint32_t *cell = picture->cells;
-    EACH_BIN(y, map->y)
-    EACH_BIN(x, map->x) *cell++ = *heat_cell(map, x, y);
+    EACH_BIN (y, map->y)
+        EACH_BIN (x, map->x) *cell++ = *heat_cell(map, x, y);
     return picture;
 }

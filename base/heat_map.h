@@ -14,11 +14,11 @@ struct heat_axis {
 // Starts as {0}.
 struct heat_map {
     struct heat_axis x, y;
-    uint32_t cells[HEAT_BINS][HEAT_BINS]; // by the bins of y and x, modulo HEAT_BINS
+    uint32_t cells[HEAT_BINS][HEAT_BINS]; // by the bins of x and y, modulo HEAT_BINS
 };
 
 static inline uint32_t *heat_cell(struct heat_map *map, uint64_t x_bin, uint64_t y_bin) {
-    return &map->cells[y_bin % HEAT_BINS][x_bin % HEAT_BINS];
+    return &map->cells[x_bin % HEAT_BINS][y_bin % HEAT_BINS];
 }
 
 void heat_map_stretch(struct heat_map *map, uint64_t x, uint64_t y);

@@ -3,6 +3,7 @@
 //
 // SMs run on several threads. Each run of them is a *share*, whose calls come one at a time.
 #pragma once
+#include "base/util.h"
 #include "base/warp_source.h"
 
 // What one machine op has cost. Nothing but uint64_t.
@@ -13,6 +14,16 @@ struct op_charges {
     // Each stall but STALL_idle is charged twice: to the op that waited, and to the op that it
     // waited for.
     uint64_t waited_slots[STALL_COUNT], caused_slots[STALL_COUNT];
+};
+
+// The same as the model adds to it, with what arithmetic needs in two lines of the host's cache.
+struct op_meter {
+    _Alignas(HOST_LINE_BYTES) uint64_t sectors;
+    uint64_t needed_sectors, conflict_passes, divergent_branches;
+    struct {
+        uint64_t waited, caused;
+    } slots[STALL_COUNT];
+    uint64_t ops, lanes;
 };
 
 // The part of an access that falls in one line.
@@ -41,8 +52,8 @@ enum { OPS_PER_MARK = 16 };
 
 struct observer {
     // A call for each op would cost too much, so the model adds to these itself. They are by share
-    // and then op, and it sets the mark of each that it changes.
-    struct op_charges *charges;
+    // and then op. An op that is charged has its mark set, in some share.
+    struct op_meter *meters;
     bool *marks;
     size_t share_ops; // a multiple of OPS_PER_MARK, and over the source's code_ops
 

@@ -14,6 +14,7 @@ struct watch {
     struct heat_map (*maps)[MAP_KIND_COUNT]; // by share
     uint32_t *access_numbers;                // of each op, among those that access memory
     struct thread_trace trace;
+    void *meter_memory; // which the observer's are aligned within
 
     struct launch_detail detail;
     struct charged_op *charged_ops;
@@ -58,17 +59,15 @@ static void map_conflict(struct observer *observer, const struct observed_op *wh
     struct watch *watch = (struct watch *)observer;
     if (!watch->draws_maps) return;
     uint32_t bank_count = watch->launch->caller.device->gpu.shared_banks;
-    uint8_t lanes[MAX_SHARED_BANKS] = {0};
-    uint64_t banks = 0, cycle = who->cycle - watch->launch->record.start_cycle;
-    EACH_BIT (lane, access->lanes) {
-        unsigned bank = access->low[lane] / 4 & (bank_count - 1);
-        lanes[bank]++;
-        banks |= UINT64_C(1) << bank;
-    }
+    uint64_t cycle = who->cycle - watch->launch->record.start_cycle;
     struct heat_map *map = &watch->maps[who->share][MAP_bank_by_time];
-    heat_map_add(map, cycle, 0, 0); // so that the banks with none show too
+    // Now each bank has a row, even if it is empty.
+    _Static_assert((int)MAX_SHARED_BANKS <= HEAT_BINS, "a bin for each bank");
+    heat_map_add(map, cycle, 0, 0);
     heat_map_add(map, cycle, bank_count - 1, 0);
-    EACH_BIT (bank, banks) heat_map_add(map, cycle, bank, lanes[bank]);
+    uint64_t column = cycle >> map->x.shift;
+    EACH_BIT (lane, access->lanes)
+        ++*heat_cell(map, column, access->low[lane] / 4 & (bank_count - 1));
 }
 
 static void map_packet(struct observer *observer, uint32_t share, uint32_t sm, uint32_t slice,
@@ -96,7 +95,7 @@ static void drop_pictures(struct watch *watch) {
 }
 
 static void free_op_arrays(struct watch *watch) {
-    free(watch->observer.charges);
+    free(watch->meter_memory);
     free(watch->observer.marks);
     free(watch->access_numbers);
     free(watch->charged_ops);
@@ -135,7 +134,9 @@ static bool make_room(struct watch *watch, uint32_t op_count) {
     if (ops <= watch->op_capacity) return true;
     free_op_arrays(watch);
     bool has_all =
-        (watch->observer.charges = calloc(watch->share_count * ops, sizeof(struct op_charges)));
+        (watch->meter_memory = calloc(watch->share_count * ops + 1, sizeof(struct op_meter)));
+    watch->observer.meters =
+        (void *)((char *)watch->meter_memory + (-(uintptr_t)watch->meter_memory % HOST_LINE_BYTES));
     has_all &=
         !!(watch->observer.marks = calloc(watch->share_count * ops / OPS_PER_MARK, sizeof(bool)));
     has_all &= !!(watch->access_numbers = calloc(ops, sizeof *watch->access_numbers));
@@ -175,22 +176,35 @@ bool watch_begin(struct launch *launch) {
     return true;
 }
 
+static void take_meter(struct op_charges *total, struct op_meter *meter) {
+    total->ops += meter->ops;
+    total->lanes += meter->lanes;
+    total->sectors += meter->sectors;
+    total->needed_sectors += meter->needed_sectors;
+    total->conflict_passes += meter->conflict_passes;
+    total->divergent_branches += meter->divergent_branches;
+    for (enum stall stall = STALL_idle + 1; stall < STALL_COUNT; stall++) {
+        total->waited_slots[stall] += meter->slots[stall].waited;
+        total->caused_slots[stall] += meter->slots[stall].caused;
+    }
+    *meter = (struct op_meter){0};
+}
+
 // Of the ops under one mark. Returns whether any share had set it.
 static bool take_charges(struct watch *watch, size_t first_op,
                          struct op_charges totals[OPS_PER_MARK]) {
     struct observer *observer = &watch->observer;
+    size_t end = watch->share_count * observer->share_ops;
     bool is_marked = false;
-    for (size_t at = first_op; at < watch->share_count * observer->share_ops;
-         at += observer->share_ops) {
-        if (!observer->marks[at / OPS_PER_MARK]) continue;
-        if (!is_marked) memset(totals, 0, OPS_PER_MARK * sizeof *totals);
-        for (size_t i = 0; i < OPS_PER_MARK; i++)
-            ADD_COUNTS(&totals[i], &observer->charges[at + i]);
-        memset(&observer->charges[at], 0, OPS_PER_MARK * sizeof *totals);
+    for (size_t at = first_op; at < end; at += observer->share_ops) {
+        is_marked |= observer->marks[at / OPS_PER_MARK];
         observer->marks[at / OPS_PER_MARK] = false;
-        is_marked = true;
     }
-    return is_marked;
+    if (!is_marked) return false;
+    memset(totals, 0, OPS_PER_MARK * sizeof *totals);
+    for (size_t at = first_op; at < end; at += observer->share_ops)
+        for (size_t i = 0; i < OPS_PER_MARK; i++) take_meter(&totals[i], &observer->meters[at + i]);
+    return true;
 }
 
 static void gather_charges(struct watch *watch) {
@@ -200,7 +214,6 @@ static void gather_charges(struct watch *watch) {
     for (size_t first = 0; first <= op_count; first += OPS_PER_MARK) {
         if (!take_charges(watch, first, totals)) continue;
         for (size_t i = 0; i < min_u64(OPS_PER_MARK, op_count - first); i++) {
-            totals[i].waited_slots[STALL_idle] = totals[i].caused_slots[STALL_idle] = 0;
             if (memcmp(&totals[i], &NONE, sizeof NONE) != 0)
                 watch->charged_ops[watch->detail.op_count++] =
                     (struct charged_op){*place_of(watch, first + i), totals[i]};

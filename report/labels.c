@@ -84,6 +84,7 @@ void print_place(FILE *out, struct source_reader *reader, const struct code_plac
     } else {
         fprintf(out, "PTX line %u: ", place->ptx_line);
     }
-    print_plainly(out, text ? text : place->ptx,
-                  min_u64(text ? SIZE_MAX : place->ptx_bytes, MOST_TEXT_BYTES));
+    size_t bytes = text ? strlen(text) : place->ptx_bytes;
+    print_plainly(out, text ? text : place->ptx, min_u64(bytes, MOST_TEXT_BYTES));
+    if (bytes > MOST_TEXT_BYTES) fputs("...", out);
 }

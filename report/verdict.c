@@ -312,10 +312,11 @@ static bool waits(const struct evidence *evidence) {
         return conclude(
             evidence, limit, cause, by_top_stall,
             "%" PRIu64
-            " fetches miss the instruction cache, or wait for a line: %.0f%% of them all.",
+            " fetches miss the instruction cache, or wait for a line: %.0f%% of them all.%s",
             fetches_that_wait(counters),
             100 * ratio(fetches_that_wait(counters),
-                        cache_totals_of(counters->l1, 1 << CLIENT_instruction_read).accesses));
+                        cache_totals_of(counters->l1, 1 << CLIENT_instruction_read).accesses),
+            evidence->gpu->launch_flushes_icache ? " Each launch finds it empty." : "");
     if (stall == STALL_barrier)
         return conclude(
             evidence, limit, cause, by_top_stall,

@@ -12,6 +12,9 @@ struct ledger_entry {
     uint64_t live_warps, active_since;
     struct observer *observer; // of the launch, once it has had a block here
     uint64_t second_ops;       // those that shared an issue slot
+    struct op_meter *meters;   // the observer's, for the share that this SM is in
+    bool *marks;
+    bool is_traced;
     struct counters counters;
 };
 

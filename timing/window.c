@@ -41,7 +41,7 @@ ALWAYS_INLINE bool run_sm(const struct chip *chip, uint32_t number, uint32_t sha
     struct sm *sm = chip->sms[number];
     if (number + 1 < chip->sm_side.shares.starts[share + 1]) preload_sm(chip, number + 1);
     uint64_t events = sm->events;
-    sm->share = share;
+    if (UNLIKELY(sm->share != share)) sm_move_to_share(sm, share);
     if (sm->wake < requests->end) sm_advance(sm, requests->end);
     *part = (struct part){min_u64(sm->wake, network_post(requests, share, &sm->port)),
                           sm->last_cycle, chip->window, sm->events - events, sm->retired_count};

@@ -194,7 +194,7 @@ static inline uint64_t read_wide(const struct warp *warp, const uint32_t places[
 
 // Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
 // how many machine ops that was.
-static inline uint32_t warp_run(struct warp *warp, uint64_t stop) {
+ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
     const struct op *first = warp->op, *op = first;
     struct program_counts *counts = &warp->sm->counts;
     uint32_t active = warp->active, insts = 0, machine_ops = 0;

@@ -1,7 +1,7 @@
 """The verdict of `warpsim stat`, on kernels with one bottleneck each."""
 
 import pytest
-from harness import SANITIZED, marked_lines, passed
+from harness import EXAMPLES, SANITIZED, marked_lines, passed
 
 FAULTS = marked_lines("bottlenecks", "FAULT")
 pytestmark = pytest.mark.skipif(SANITIZED, reason="long, and test_stat.py reaches the same code")
@@ -30,3 +30,23 @@ def test_stat_ends_with_the_verdict_on_the_slowest_kernel(sim, program):
     assert wait.startswith("Its warps wait most for their turn at shared memory")
     assert "times the passes that they need" in evidence
     assert place.startswith(f"Look at bottlenecks.cu:{FAULTS['bank_conflicts']}: sum += tile")
+
+
+def test_the_guide_takes_the_transpose_from_slow_to_fast(sim, cuda):
+    padded = sim.folder / "padded.cu"
+    source = (EXAMPLES / "transpose.cu").read_text()
+    padded.write_text(source.replace("tile[TILE][TILE]", "tile[TILE][TILE + 1]"))
+    steps = [
+        ("transpose", "transpose_strided", "uncoalesced", 9),
+        ("transpose", "transpose_tiled", "bank_conflicts", 18),
+        (padded, "transpose_tiled", "dram_bandwidth", 15),
+    ]
+    cycles = []
+    for source, name, limit, line in steps:
+        program = cuda.build(source, "-lineinfo", f"-I{EXAMPLES}")
+        kernel = passed(sim.run(program, 8, gpu="V100", flags=["--kernel", name])).stats["kernels"][
+            0
+        ]
+        assert (kernel["verdict"]["limit"], kernel["verdict"]["place"]["line"]) == (limit, line)
+        cycles.append(kernel["counters"]["cycles"])
+    assert cycles == sorted(cycles, reverse=True)

@@ -114,10 +114,9 @@ static void occupy_one_of_several(struct sm_unit *unit, uint64_t until) {
 }
 
 // The idle slots since the last issue go to whatever this warp was waiting for.
-ALWAYS_INLINE void count_slots(const struct sm *sm, struct scheduler *scheduler,
-                               const struct sm_warp *warp, enum stall of_unit, bool is_watched,
-                               uint64_t cycle) {
-    count_wait(sm, scheduler, warp, deadline_cycle(warp->ready), of_unit, is_watched, cycle);
+ALWAYS_INLINE void count_slots(struct scheduler *scheduler, const struct sm_warp *warp,
+                               enum stall of_unit, bool is_watched, uint64_t cycle) {
+    count_wait(scheduler, warp, deadline_cycle(warp->ready), of_unit, is_watched, cycle);
     scheduler->next_slot_cycle = cycle + 1;
 }
 
@@ -205,15 +204,14 @@ static bool pass_control(struct sm *sm, struct sm_warp *warp, const struct machi
                        : op->op_class == OP_FENCE ? STALL_fence
                                                   : STALL_branch;
     uint32_t wait_cycles = op->unit == UNIT_BRANCH ? op->latency_cycles : 0;
-    if (warp->op != op + 1) {
-        wait_cycles += sm->gpu->taken_branch_cycles;
-        warp->entry->counters.taken_branches++;
-    }
-    if (!warp->step_ops && warp->step_parting) {
-        if (warp->step_parting == LANES_DIVERGE) wait_cycles += sm->gpu->divergence_cycles;
-        warp->entry->counters.divergent_branches++;
-        if (sm->is_watched) charges_of(sm, warp, op->index)->divergent_branches++;
-    }
+    bool is_taken = warp->op != op + 1;
+    enum parting parting = warp->step_ops ? LANES_STAY : warp->step_parting;
+    wait_cycles += is_taken * sm->gpu->taken_branch_cycles +
+                   (parting == LANES_DIVERGE) * sm->gpu->divergence_cycles;
+    warp->entry->counters.taken_branches += is_taken;
+    warp->entry->counters.divergent_branches += parting != LANES_STAY;
+    if (UNLIKELY(sm->is_watched))
+        meter_of(warp, op->index)->divergent_branches += parting != LANES_STAY;
     deadline not_before = deadline_of(start + wait_cycles, stall);
     if (end == STEP_AWAITS_COMMIT)
         not_before = max_u64(not_before, deadline_of(sm->window_end, STALL_fence));
@@ -247,7 +245,7 @@ ALWAYS_INLINE bool issue_op(struct sm *sm, struct sm_warp *warp, uint64_t cycle)
     if (UNLIKELY(op->takes_two_slots)) {
         warp->scheduler->next_slot_cycle++;
         warp->entry->counters.stall_slots[STALL_register_bank]++;
-        if (sm->is_watched) watch_stall(sm, warp, op->index, op->index, STALL_register_bank, 1);
+        if (sm->is_watched) watch_stall(warp, op->index, op->index, STALL_register_bank, 1);
     }
     if (warp->unit->free > cycle) wait_for_unit(sm, warp->unit, cycle);
     bool ends_step = --warp->step_ops == 0;
@@ -284,7 +282,7 @@ ALWAYS_INLINE bool try_to_issue(struct sm *sm, struct scheduler *scheduler, stru
     }
     warp->unit->wanted_by &= ~warp->bit;
     if (!warp->step_ops && !take_step(sm, warp, cycle)) return false;
-    count_slots(sm, scheduler, warp, warp->unit->stall, sm->is_watched, cycle);
+    count_slots(scheduler, warp, warp->unit->stall, sm->is_watched, cycle);
     if (issue_op(sm, warp, cycle) && (LIKELY(!sm->dual_issue) || try_second_op(sm, warp, cycle)))
         enlist(sm, warp, cycle + 1, cycle);
     return true;
@@ -301,7 +299,7 @@ ALWAYS_INLINE void issue_plainly(struct sm *sm, struct scheduler *scheduler, str
                                  bool is_watched, uint64_t cycle) {
     const struct machine_op *op = warp->op, *next = op + 1;
     struct sm_unit *unit = warp->unit;
-    count_slots(sm, scheduler, warp, STALL_unit_busy, is_watched, cycle);
+    count_slots(scheduler, warp, STALL_unit_busy, is_watched, cycle);
     warp->entry->counters.ops_by_kind[op->kind]++;
     uint64_t free = cycle + op->interval_cycles, wanting = unit->wanted_by, ready = sm->ready;
     uint64_t others = wanting ^ warp->bit;
@@ -399,7 +397,7 @@ static void preload(struct sm *sm, uint64_t cycles) {
     }
     if (sm->live)
         preload_range(sm->warps[lowest_bit(sm->live)].entry,
-                      offsetof(struct ledger_entry, counters.l2));
+                      offsetof(struct ledger_entry, counters.reply_flits));
     load_store_preload(sm, cycles);
     EACH_BIT (number, ~(sm->view.parked | sm->queue_waiters))
         if (!sm->warps[number].step_ops) preload_warp(sm, &sm->warps[number]);

@@ -82,6 +82,11 @@ void sm_flush(struct sm *sm) {
     fetch_flush(sm);
 }
 
+void sm_move_to_share(struct sm *sm, uint32_t share) {
+    sm->share = share;
+    EACH_BIT (number, sm->is_watched ? sm->live : 0) watch_connect(sm, sm->warps[number].entry);
+}
+
 void sm_send_block(struct sm *sm, struct block_arrival arrival) {
     struct block_arrival *at = &sm->arrivals[sm->arrival_count++];
     for (; at > sm->arrivals && at[-1].cycle > arrival.cycle; at--) *at = at[-1];
@@ -146,6 +151,7 @@ static void start_block(struct sm *sm, struct block_arrival arrival, uint64_t cy
     if (!entry->live_warps) entry->active_since = cycle;
     entry->live_warps += count;
     entry->observer = source->observer;
+    if (entry->observer) watch_connect(sm, entry);
     sm->live |= sm->view.by_age[sm->view.block_count++] = arrival.warps;
     for (unsigned i = 0; i < count; i++) {
         struct sm_warp *warp = sm_warp_of(sm, arrival.slot, i);

@@ -172,7 +172,8 @@ struct sm {
 
     // Sets of warps.
     uint64_t live, ready, queue_waiters, fetch_waiters;
-    uint64_t cold; // whose source has yet to be told to preload in this window
+    uint64_t cold;  // whose source has yet to be told to preload in this window
+    uint64_t owing; // for slots that passed while they waited for a load of a level not yet known
     uint64_t wheel[WHEEL_CYCLES], wheel_slots; // the second has a bit for each that is not empty
     uint64_t next_fair_event;
     uint32_t last_winner, fair_turns; // the first is the last warp to have won a shared unit
@@ -204,9 +205,8 @@ struct sm {
     // Each by cycle.
     struct block_arrival arrivals[MAX_BLOCKS_PER_SM];
     struct block_retirement retired[MAX_BLOCKS_PER_SM];
-    // Slots that passed while these warps waited for a load, whose level was not yet known.
-    uint64_t owing, owed_slots[MAX_WARPS_PER_SM];
-    struct warp_copies *copies; // by warp; made when one first needs them
+    uint64_t owed_slots[MAX_WARPS_PER_SM]; // of those that are `owing`
+    struct warp_copies *copies;            // by warp; made when one first needs them
 };
 
 // sm.c
@@ -219,6 +219,7 @@ void sm_flush(struct sm *sm);
 void sm_send_block(struct sm *sm, struct block_arrival arrival);
 // Counts the lives and the waits that are cut short at `end`.
 void sm_abandon(struct sm *sm, uint64_t end);
+void sm_move_to_share(struct sm *sm, uint32_t share);
 void sm_start_blocks(struct sm *sm, uint64_t cycle);
 uint64_t sm_read_counter(const struct warp_step *step, size_t index);
 void sm_warp_exits(struct sm *sm, struct sm_warp *warp, uint64_t cycle);

@@ -7,10 +7,10 @@ static void count_parked(const struct sm *sm, const struct sm_warp *warp, uint64
     warp->entry->counters.stall_slots[stall] += slots;
     if (!sm->is_watched) return;
     size_t last = writers_of(warp)[0];
-    if (sm_warp_waits_for(warp, STALL_barrier))
-        watch_stall(sm, warp, min_u64(last + 1, warp->source->code_ops - 1), last, stall, slots);
-    else
-        watch_stall(sm, warp, warp->op->index, watch_cause(warp), stall, slots);
+    bool at_barrier = sm_warp_waits_for(warp, STALL_barrier);
+    size_t waiter = at_barrier ? min_u64(last + 1, warp->source->code_ops - 1) : warp->op->index;
+    watch_stall(warp, waiter, at_barrier ? last : watch_cause(warp), stall, slots);
+    watch_mark(warp, waiter);
 }
 
 void stalls_settle_debt(struct sm *sm, struct sm_warp *warp) {
@@ -30,8 +30,9 @@ static void count_oldest(struct sm *sm, struct scheduler *scheduler, unsigned nu
     } else if (sm->view.parked & warp->bit) {
         count_parked(sm, warp, slots);
     } else {
-        count_wait(sm, scheduler, warp, min_u64(deadline_cycle(warp->ready), cycle),
-                   warp->unit->stall, sm->is_watched, cycle);
+        count_wait(scheduler, warp, min_u64(deadline_cycle(warp->ready), cycle), warp->unit->stall,
+                   sm->is_watched, cycle);
+        if (sm->is_watched) watch_mark(warp, warp->op->index);
     }
 }
 

@@ -26,10 +26,10 @@ void watch_trace(const struct sm *sm, const struct sm_warp *warp, const struct m
 void watch_access(const struct sm *sm, const struct sm_warp *warp, const struct machine_op *op,
                   const struct memory_access *access, const struct queued_access *queued,
                   uint64_t sectors, uint64_t needed_sectors) {
-    struct op_charges *charges = charges_of(sm, warp, op->index);
+    struct op_meter *meter = meter_of(warp, op->index);
     struct observed_op who = observe(sm, warp, op, sm->last_cycle);
-    charges->sectors += sectors;
-    charges->needed_sectors += needed_sectors;
+    meter->sectors += sectors;
+    meter->needed_sectors += needed_sectors;
     warp->entry->observer->accessed(warp->entry->observer, &who, access, queued->requests,
                                     queued->count);
 }
@@ -37,7 +37,7 @@ void watch_access(const struct sm *sm, const struct sm_warp *warp, const struct 
 void watch_conflict(const struct sm *sm, const struct sm_warp *warp, const struct machine_op *op,
                     const struct memory_access *access, uint32_t passes) {
     struct observed_op who = observe(sm, warp, op, sm->last_cycle);
-    charges_of(sm, warp, op->index)->conflict_passes += passes;
+    meter_of(warp, op->index)->conflict_passes += passes;
     warp->entry->observer->conflicted(warp->entry->observer, &who, access);
 }
 

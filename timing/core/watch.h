@@ -12,18 +12,26 @@ ALWAYS_INLINE uint64_t *writers_of(const struct sm_warp *warp) {
     return warp->registers + warp->source->register_count;
 }
 
-ALWAYS_INLINE struct op_charges *charges_of(const struct sm *sm, const struct sm_warp *warp,
-                                            size_t op) {
-    const struct observer *observer = warp->entry->observer;
-    size_t at = sm->share * observer->share_ops + op;
-    observer->marks[at / OPS_PER_MARK] = true;
-    return &observer->charges[at];
+ALWAYS_INLINE struct op_meter *meter_of(const struct sm_warp *warp, size_t op) {
+    return &warp->entry->meters[op];
 }
 
-ALWAYS_INLINE void watch_stall(const struct sm *sm, const struct sm_warp *warp, size_t waiter,
-                               size_t cause, enum stall stall, uint64_t slots) {
-    charges_of(sm, warp, waiter)->waited_slots[stall] += slots;
-    charges_of(sm, warp, cause)->caused_slots[stall] += slots;
+// Each op is marked as it issues. So only one that may never do so needs this.
+ALWAYS_INLINE void watch_mark(const struct sm_warp *warp, size_t op) {
+    warp->entry->marks[op / OPS_PER_MARK] = true;
+}
+
+ALWAYS_INLINE void watch_stall(const struct sm_warp *warp, size_t waiter, size_t cause,
+                               enum stall stall, uint64_t slots) {
+    meter_of(warp, waiter)->slots[stall].waited += slots;
+    meter_of(warp, cause)->slots[stall].caused += slots;
+}
+
+static inline void watch_connect(const struct sm *sm, struct ledger_entry *entry) {
+    const struct observer *observer = entry->observer;
+    entry->meters = observer->meters + sm->share * observer->share_ops;
+    entry->marks = observer->marks + sm->share * observer->share_ops / OPS_PER_MARK;
+    entry->is_traced = observer->issued;
 }
 
 // The op that set the deadline of the warp's next: the writer of a register, or else its last.
@@ -57,14 +65,16 @@ void watch_trace(const struct sm *sm, const struct sm_warp *warp, const struct m
 ALWAYS_INLINE void watch_issue(const struct sm *sm, const struct sm_warp *warp,
                                const struct machine_op *op, deadline result, bool is_wide,
                                uint64_t cycle) {
-    struct op_charges *charges = charges_of(sm, warp, op->index);
+    size_t index = op->index;
+    struct op_meter *meter = meter_of(warp, index);
     uint64_t *writers = writers_of(warp);
-    charges->ops++;
-    charges->lanes += count_bits(warp->active_lanes);
-    writers[0] = writers[op->writes[0]] = warp->unit->last_op = op->index;
+    meter->ops++;
+    meter->lanes += count_bits(warp->active_lanes);
+    writers[0] = writers[op->writes[0]] = warp->unit->last_op = index;
     for (unsigned i = 1; is_wide && i < MACHINE_OP_WRITES; i++) writers[op->writes[i]] = op->index;
     warp->unit->last_entry = warp->entry;
-    if (UNLIKELY(warp->entry->observer->issued)) watch_trace(sm, warp, op, result, cycle);
+    watch_mark(warp, index);
+    if (UNLIKELY(warp->entry->is_traced)) watch_trace(sm, warp, op, result, cycle);
 }
 
 void watch_access(const struct sm *sm, const struct sm_warp *warp, const struct machine_op *op,
