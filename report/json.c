@@ -4,18 +4,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/coverage.h"
 #include "report/rates.h"
 #include "report/stall_tree.h"
+
+// 0 if the text does not start with a character of UTF-8.
+static size_t character_bytes(const char *text) {
+    for (size_t bytes = 1; bytes <= strnlen(text, 4); bytes++) {
+        json_t *character = json_stringn(text, bytes);
+        json_decref(character);
+        if (character) return bytes;
+    }
+    return 0;
+}
 
 json_t *json_text(const char *text) {
     json_t *value = json_string(text);
     if (value) return value;
-    char *ascii = strdup(text);
-    if (!ascii) return NULL;
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80) *c = '?';
-    value = json_string(ascii);
-    free(ascii);
+    char *mended = strdup(text);
+    if (!mended) return NULL;
+    for (char *c = mended; *c;) {
+        size_t bytes = character_bytes(c);
+        if (!bytes) *c = '?';
+        c += bytes ? bytes : 1;
+    }
+    value = json_string(mended);
+    free(mended);
     return value;
 }
 
@@ -29,6 +43,17 @@ void json_push(json_t **array, json_t *value) {
     if (json_array_append_new(*array, value) == 0) return;
     json_decref(*array);
     *array = NULL;
+}
+
+void json_push_under(json_t **object, const char *key, json_t *value) {
+    json_t *list = json_object_get(*object, key);
+    list = list ? json_incref(list) : json_array();
+    json_push(&list, value);
+    json_put(object, key, list);
+}
+
+const char *json_total_covers(const struct gpu_config *gpu, bool timed) {
+    return !times_a_selection(gpu) ? "all" : timed ? "timed" : "untimed";
 }
 
 void json_put_measurements(json_t **object, const struct gpu_config *gpu,
@@ -100,7 +125,7 @@ static json_t *host_value(const struct region_record *record) {
     return host;
 }
 
-static json_t *region_value(const struct gpu_config *gpu, const struct region_tally *region) {
+json_t *json_region(const struct gpu_config *gpu, const struct region_tally *region) {
     const struct region_record *record = &region->record;
     const struct reading *reading = &record->reading;
     json_t *value = json_pack("{sososisisI}", "path", json_text(record->path), "name",
@@ -126,6 +151,6 @@ static json_t *region_value(const struct gpu_config *gpu, const struct region_ta
 json_t *json_regions(const struct tally *tally) {
     json_t *all = json_array();
     for (uint32_t i = 0; i < tally->region_count; i++)
-        json_push(&all, region_value(tally->run->gpu, tally->regions[i]));
+        json_push(&all, json_region(tally->run->gpu, tally->regions[i]));
     return all;
 }

@@ -68,6 +68,14 @@ static json_t *slot_tree_value(void) {
     return nodes;
 }
 
+// A launcher that uses PMIx, as Open MPI's does, gives each job a name of its own.
+static json_t *rank_value(struct rank rank) {
+    json_t *value = json_pack("{sisi}", "number", rank.number, "count", rank.count);
+    const char *job = getenv("PMIX_NAMESPACE");
+    if (job) json_put(&value, "job", json_text(job));
+    return value;
+}
+
 static json_t *header_value(const struct stats *stats, char *const *command) {
     const struct run_info *run = stats->run;
     json_t *words = json_array(), *options = json_object(), *ignored = json_array();
@@ -84,9 +92,7 @@ static json_t *header_value(const struct stats *stats, char *const *command) {
     json_put(&header, "command", words);
     json_put(&header, "gpu", json_text(run->gpu->name));
     json_put(&header, "gpu_origin", json_text(run->origin));
-    if (run->rank.count)
-        json_put(&header, "rank",
-                 json_pack("{sisi}", "number", run->rank.number, "count", run->rank.count));
+    if (run->rank.count) json_put(&header, "rank", rank_value(run->rank));
     json_put(&header, "peaks", peaks_value(run->gpu));
     json_put(&header, "slot_tree", slot_tree_value());
     json_put(&header, "config", options);
@@ -128,6 +134,7 @@ static json_t *launch_value(const struct stats *stats, const struct launch_recor
     json_put(&launch, "end_ns", ns_value(record->end_ps));
     if (record->timed) {
         json_put(&launch, "start_cycle", json_integer((json_int_t)record->start_cycle));
+        json_put(&launch, "overlap_cycles", json_integer(record->overlap_cycles));
         json_put(&launch, "repeatable", json_boolean(record->repeatable));
     }
     json_put(&launch, "end",
@@ -245,7 +252,7 @@ void stats_add_series(struct stats *stats, const struct series *series, unsigned
 }
 
 static json_t *total_value(const struct stats *stats, const struct coverage *coverage, bool timed) {
-    const char *covers = !times_a_selection(stats->run->gpu) ? "all" : timed ? "timed" : "untimed";
+    const char *covers = json_total_covers(stats->run->gpu, timed);
     uint64_t count = timed ? coverage->timed_launches : coverage->untimed_launches;
     json_t *total = json_pack("{sssI}", "covers", covers, "launches", (json_int_t)count);
     json_put_measurements(&total, stats->run->gpu,
@@ -258,7 +265,9 @@ static json_t *missed_names_value(const struct coverage *coverage) {
     json_t *names = json_array();
     EACH_BIT (index, coverage_missed_names(coverage)) {
         struct kernel_name name = kernel_names_at(coverage->gpu->selection.kernels, index);
-        json_push(&names, json_stringn(name.text, name.bytes));
+        char text[KERNEL_NAMES_BYTES];
+        snprintf(text, sizeof text, "%.*s", (int)name.bytes, name.text);
+        json_push(&names, json_text(text));
     }
     return names;
 }

@@ -2,7 +2,8 @@
 # repository's root. System packages come from apt; everything else goes into build/.
 # shellcheck shell=bash
 
-BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev)
+BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev
+    libjs-chart.js)
 CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm,nvtx}"==13.2.86" nvidia-curand==10.4.2.66)
 VENV=$PWD/build/venv
 

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import Simulator, find_toolkits
+from stats_samples import Samples
 
 TOOLKITS = find_toolkits()
 SUPPORTED_MAJORS = (12, 13)
@@ -35,3 +36,8 @@ def cuda12():
 @pytest.fixture
 def sim(tmp_path):
     return Simulator(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def samples(cuda, tmp_path_factory):
+    return Samples(cuda, tmp_path_factory.mktemp("samples"))
