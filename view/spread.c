@@ -176,8 +176,12 @@ static void push_groups(json_t **groups, const struct spreader *spreader, const 
     struct named_owners *all = by_name ? calloc(json_object_size(by_name) + 1, sizeof *all) : NULL;
     size_t count = 0, index;
     const char *key;
-    if (!all) json_push(groups, NULL);
-    json_object_foreach(all ? by_name : NULL, key, owners) {
+    if (!all) {
+        json_push(groups, NULL);
+        json_decref(by_name);
+        return;
+    }
+    json_object_foreach(by_name, key, owners) {
         struct named_owners *named = &all[count++];
         *named = (struct named_owners){key, key, owners, 0};
         json_array_foreach(mode ? owners : NULL, index, owner) {
@@ -186,7 +190,7 @@ static void push_groups(json_t **groups, const struct spreader *spreader, const 
             if (amount > named->weight) named->weight = amount;
         }
     }
-    if (all && mode) qsort(all, count, sizeof *all, by_weight);
+    if (mode) qsort(all, count, sizeof *all, by_weight);
     for (size_t i = 0; i < count; i++)
         json_push(groups, group_value(spreader, all[i].owners, scope, all[i].name,
                                       mode ? all[i].key : NULL));

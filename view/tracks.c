@@ -123,7 +123,9 @@ json_t *tracks_rates(const struct stats_file *file, const json_t *series) {
     json_t *rates = json_array();
     size_t index;
     json_array_foreach(points, index, to) {
-#define GAIN(column) (column_of(to, column) - column_of(from, column))
+        // The first point already has some work behind it, which goes into the first interval.
+        const json_t *done = json_array_size(rates) ? from : NULL;
+#define GAIN(column) (column_of(to, column) - column_of((column) == NS ? from : done, column))
         if (round(column_of(to, NS)) <= round(column_of(from, NS)) || GAIN(NS) < 1e-3) continue;
         json_push(&rates,
                   json_pack("[Ifff]", llround(column_of(from, NS)),

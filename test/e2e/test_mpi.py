@@ -105,6 +105,8 @@ def test_each_rank_has_its_own_gpu_files_and_traffic(sim, built):
     reports = re.findall("...", "".join(mark[0] for mark in map("".join, marks)))
     assert sorted(reports) == ["0T1", "1T2", "2T3", "3T4"]
     assert "host: MPI, both" in done.stderr
+    merged = passed(sim.warpsim("merge", "--csv", *sim.folder.glob("s.*.json"))).stdout
+    assert "region,main/blocking,,host_mpi_sent_bytes,bytes,4,4,10,16,0.6,rank 0,rank 3" in merged
 
 
 @pytest.mark.parametrize(

@@ -61,14 +61,14 @@ def test_every_span_is_a_slice_on_its_track(sim, samples):
 def test_counter_tracks_add_up_to_the_series(sim, samples):
     stats = samples.get()
     events = events_of(sim, *save(sim, a=stats))
-    first, *_, last = stats["series"][0]["points"]
+    last = stats["series"][0]["points"][-1]
     sm_cycles_per_ns = 108 * 1.41
     for name, column, scale in ("IPC", 1, sm_cycles_per_ns), ("L2", 2, 1), ("DRAM", 3, 1):
         points = [
             (e["ts"] * 1000, *e["args"].values()) for e in events if e["name"] == f"GPU 0 {name}"
         ]
         area = sum((end - start) * value for (start, value), (end, _) in pairwise(points))
-        assert area * scale == pytest.approx(last[column] - first[column], rel=0.01)
+        assert area * scale == pytest.approx(last[column], rel=0.01)
         assert points[-1][1] == 0
 
 

@@ -1,4 +1,4 @@
-// The ranks of a job, or the processes of a program, side by side. view/spread.h describes the data.
+// A job's ranks, or a program's processes, side by side. view/spread.h describes the data.
 
 const groupTitle = (group) => `${group.scope} ${group.name}`.trim();
 const metricText = (row) =>
@@ -56,7 +56,7 @@ function ranksSection({ members, groups, group_count: groupCount, unfinished }) 
     h("tr.group", {}, h("td.text", { colspan: 6, title: groupTitle(group) }, groupTitle(group))),
     group.rows.map((row) => rowOf(group, row)),
   ]);
-  const first = ["cycles", "ptx_thread_insts"]
+  const first = ["cycles", "ptx_thread_insts", "elapsed_ns"]
     .map((metric) => choices.find(({ row }) => row.metric === metric))
     .find(Boolean);
   if (first) choose(first.group, first.row);

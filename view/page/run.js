@@ -72,7 +72,9 @@ function kernelTable(run, choose) {
     hasVerdicts && textHeading("limited by"),
   ];
   const totalName = run.total.covers === "timed" ? "total of the timed" : "total";
-  const total = rows.length > 1 && h("tr.sum", {}, cellsOf(run.total, totalName, NaN, ""));
+  // Launches that overlap make the total less than even a lone kernel.
+  const isNews = rows.length > 1 || figureOf(run.total, weightName) !== most;
+  const total = isNews && h("tr.sum", {}, cellsOf(run.total, totalName, NaN, ""));
   const list = table(headings, [rows, total]);
   list.style.maxHeight = "260px";
   const leftOut = run.kernel_count - rows.length;
