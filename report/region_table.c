@@ -45,7 +45,8 @@ void region_table_print(const struct tally *tally, size_t most_rows, FILE *out) 
     size_t rows = min_u64(tally->region_count, most_rows);
     int columns = label_columns(tally, rows);
     fprintf(out, "  %-*s %8s %8s %10s", columns, "region", "passes", "launches", "elapsed");
-    fputs(gpu->functional ? "  thread instructions\n" : "      cycles    IPC  memory stalls\n",
+    fputs(gpu->functional ? "  thread instructions\n"
+                          : "      cycles  slots issued  memory stalls\n",
           out);
     for (size_t i = 0; i < rows; i++) {
         const struct region_record *record = &tally->regions[i]->record;
@@ -58,10 +59,10 @@ void region_table_print(const struct tally *tally, size_t most_rows, FILE *out) 
         if (gpu->functional)
             fprintf(out, " %20" PRIu64 "\n", counters->ptx_thread_insts);
         else if (counters->cycles)
-            fprintf(out, " %11" PRIu64 " %6.2f %13.1f%%\n", counters->cycles, rates.ipc,
-                    100 * rates.memory_stall_ratio);
+            fprintf(out, " %11" PRIu64 " %12.1f%% %13.1f%%\n", counters->cycles,
+                    100 * rates.issue_utilization, 100 * rates.memory_stall_ratio);
         else
-            fprintf(out, " %11d %6s %14s\n", 0, "-", "-");
+            fprintf(out, " %11d %13s %14s\n", 0, "-", "-");
     }
     if (rows < tally->region_count)
         fprintf(out, "  %zu more regions are in the JSON.\n", tally->region_count - rows);

@@ -89,13 +89,13 @@ static bool parse_flags(struct listing *listing, int argc, char **argv, struct e
         if (code != FLAG_CSV && code != 'h') return command_bad_flag(code, argv, error);
         *(code == 'h' ? &listing->help : &listing->as_csv) = true;
     }
-    listing->pattern = optind < argc ? argv[optind] : "";
+    if (optind < argc) listing->pattern = argv[optind];
     return argc - optind <= 1 ||
            error_set(error, ERROR_INVALID_VALUE, "give one pattern, in quotes if it has a * in it");
 }
 
 int counters_command(int argc, char **argv) {
-    struct listing listing = {0};
+    struct listing listing = {.pattern = ""};
     struct error error = {0};
     if (!parse_flags(&listing, argc, argv, &error)) return command_fail(&error);
     if (listing.help) {

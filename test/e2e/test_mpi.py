@@ -18,6 +18,7 @@ ON_THIS_MACHINE = {
     "UCX_TLS": "self,sm",
     "HYDRA_LAUNCHER": "fork",
     "HYDRA_IFACE": "lo",
+    "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_rmaps_base_oversubscribe": 1,
