@@ -139,7 +139,8 @@ enum cuda_status api_free_host(struct runtime *runtime, void *pointer) {
 }
 
 // A kernel would crash the process on anything else.
-static bool process_may_use(uintptr_t first, uintptr_t end, bool writes) {
+static bool process_may_use(struct host_meter *meter, uintptr_t first, uintptr_t end, bool writes) {
+    struct host_sample before = host_meter_read(meter);
     FILE *maps = fopen("/proc/self/maps", "re");
     char *line = NULL, *rest;
     size_t capacity = 0;
@@ -150,6 +151,7 @@ static bool process_may_use(uintptr_t first, uintptr_t end, bool writes) {
     }
     free(line);
     if (maps) fclose(maps);
+    host_meter_disown_files(meter, before);
     return first >= end;
 }
 
@@ -159,7 +161,7 @@ static bool is_programs_own(struct runtime *runtime, char *start, size_t bytes, 
     uintptr_t first = (uintptr_t)start, base = (uintptr_t)space->base, end;
     return !__builtin_add_overflow(first, bytes, &end) &&
            (end <= base || first >= base + space->size_bytes) &&
-           process_may_use(first, end, writes);
+           process_may_use(&runtime->meter, first, end, writes);
 }
 
 enum cuda_status api_register_host(struct runtime *runtime, void *start, size_t bytes,

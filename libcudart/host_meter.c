@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,7 +62,19 @@ struct host_sample host_meter_read(struct host_meter *meter) {
     return sample;
 }
 
+// The first time that glibc shrinks a thread's heap, it reads a byte of /proc. If that is now, then
+// warpsim's threads will not cause it later.
+static void *shrink_own_heap(void *unused) {
+    enum { BLOCKS = 4, BYTES_BELOW_MMAP_THRESHOLD = 100 << 10 };
+    void *volatile blocks[BLOCKS];
+    for (int i = 0; i < BLOCKS; i++) blocks[i] = malloc(BYTES_BELOW_MMAP_THRESHOLD);
+    for (int i = 0; i < BLOCKS; i++) free(blocks[i]);
+    return unused;
+}
+
 void host_meter_start(struct host_meter *meter) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, shrink_own_heap, NULL) == 0) pthread_join(thread, NULL);
     struct loaded_object mpi;
     if (!loaded_object_at(dlsym(RTLD_DEFAULT, "PMPI_Init"), &mpi)) return;
     char file[NAME_MAX + 1], reason[2 * NAME_MAX];

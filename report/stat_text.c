@@ -34,6 +34,11 @@ static struct label number_text(double value, int decimals, const char *ending) 
 
 static struct label percent_text(double fraction) { return number_text(100 * fraction, 1, "%"); }
 
+// Shares of all slots would be next to nothing for a small grid.
+static uint64_t busy_slots_of(const struct counters *counters) {
+    return counters->issue_slots - counters->stall_slots[STALL_idle];
+}
+
 static void print_execution(FILE *out, const struct kernel_tally *kernel, const struct rates *rates,
                             const struct gpu_config *gpu) {
     const struct counters *counters = &kernel->counters;
@@ -77,8 +82,8 @@ static void print_hit_rates(FILE *out, const struct counters *counters, const st
     for (size_t i = 0; i < COUNT_OF(caches); i++)
         if (!isnan(caches[i].rate))
             print_figure(out, percent_text(caches[i].rate), caches[i].name,
-                         "waiting for the misses takes %s of the slots",
-                         percent_text(ratio(caches[i].waited_slots, counters->issue_slots)).text);
+                         "waiting for the misses takes %s of the slots with a warp",
+                         percent_text(ratio(caches[i].waited_slots, busy_slots_of(counters))).text);
     if (!isnan(rates->constant_hit_rate))
         print_figure(out, percent_text(rates->constant_hit_rate), "constant hits", NULL);
 }
@@ -104,20 +109,27 @@ static void print_memory(FILE *out, const struct counters *counters, const struc
         if (!isnan(levels[i].rate))
             print_figure(out, scaled_text(levels[i].rate, "B/s"), levels[i].name,
                          "%s of the peak in use", percent_text(levels[i].utilization).text);
-    print_figure(out, percent_text(rates->memory_stall_ratio),
-                 "memory stall time over execution time", NULL);
+    print_figure(
+        out, percent_text(rates->memory_stall_ratio), "memory stall time over execution time",
+        "%s of the slots with a warp",
+        percent_text(ratio(slot_tree_of(counters).of[SLOTS_memory], busy_slots_of(counters))).text);
 }
 
 static void print_slots(FILE *out, const struct counters *counters) {
     enum { TENTHS_OF_PERCENT = 1000 };
     struct slot_tree tree = slot_tree_rounded(counters, TENTHS_OF_PERCENT);
-    fputs("  Issue slots\n", out);
+    struct slot_tree exact = slot_tree_of(counters);
+    fprintf(out, "  Issue slots\n%*s  %*s\n", VALUE_COLUMNS, "of all", NAME_COLUMNS + 8,
+            "of those with a warp");
     for (size_t node = 0; node < SLOT_NODE_COUNT; node++) {
         const struct slot_node_info *info = &SLOT_NODES[node];
-        if (tree.of[node] || !info->depth)
-            fprintf(out, "%*s  %*s%s\n", VALUE_COLUMNS,
-                    percent_text((double)tree.of[node] / TENTHS_OF_PERCENT).text,
-                    2 * (int)info->depth, "", info->label);
+        double busy_share = ratio(exact.of[node], busy_slots_of(counters));
+        if (info->depth && !tree.of[node] && !(busy_share * TENTHS_OF_PERCENT >= 1)) continue;
+        int indent = 2 * (int)info->depth;
+        fprintf(out, "%*s  %*s%-*s%8s\n", VALUE_COLUMNS,
+                percent_text((double)tree.of[node] / TENTHS_OF_PERCENT).text, indent, "",
+                NAME_COLUMNS - indent, info->label,
+                percent_text(node == SLOTS_idle ? NAN : busy_share).text);
     }
 }
 
@@ -138,17 +150,17 @@ static int by_cost(const void *left, const void *right) {
 }
 
 static void print_costly(FILE *out, struct costly *rows, size_t count, size_t shown,
-                         uint64_t issue_slots) {
+                         uint64_t busy_slots) {
     struct source_reader reader = {0};
     qsort(rows, count, sizeof *rows, by_cost);
-    fprintf(out, "  Costliest lines, in issue slots\n%*s %7s %7s\n", VALUE_COLUMNS, "issued",
-            "caused", "waited");
+    fprintf(out, "  Costliest lines, in issue slots with a warp\n%*s %7s %7s\n", VALUE_COLUMNS,
+            "issued", "caused", "waited");
     for (const struct costly *row = rows; row < rows + min_u64(count, shown); row++) {
         fprintf(
             out, "%*s %7s %7s  ", VALUE_COLUMNS,
-            percent_text(ratio(row->charges->ops, issue_slots)).text,
-            percent_text(ratio(caused_slots_of(row->charges), issue_slots)).text,
-            percent_text(ratio(sum_of_counts(row->charges->waited_slots, STALL_COUNT), issue_slots))
+            percent_text(ratio(row->charges->ops, busy_slots)).text,
+            percent_text(ratio(caused_slots_of(row->charges), busy_slots)).text,
+            percent_text(ratio(sum_of_counts(row->charges->waited_slots, STALL_COUNT), busy_slots))
                 .text);
         print_place(out, &reader, &row->place);
         fputc('\n', out);
@@ -167,7 +179,7 @@ static void print_lines(FILE *out, const struct kernel_tally *kernel, unsigned s
             lines ? (struct costly){{"", lines[i].file, .line = lines[i].line}, &lines[i].charges}
                   : (struct costly){kernel->instructions[i]->place,
                                     &kernel->instructions[i]->charges};
-    if (rows) print_costly(out, rows, count, shown, kernel->counters.issue_slots);
+    if (rows) print_costly(out, rows, count, shown, busy_slots_of(&kernel->counters));
     free(rows);
     free(lines);
 }

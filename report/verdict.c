@@ -16,8 +16,15 @@
 #define SATURATED 0.6   // of a peak
 #define WASTEFUL 0.5    // the share of sectors, passes or lanes that are of any use
 #define NOTICEABLE 0.25 // of the slots with a warp to issue
+#define SOME 0.1        // of the accesses
 #define LOW_OCCUPANCY 0.25
 #define WELL_SPREAD 0.8 // of the SMs have work
+
+enum {
+    QUEUED_TRIPS = 3,   // a request that takes this many unhindered trips to DRAM was in a queue
+    MANY_WAVES = 4,     // with this many fills of the GPU, its start and its tail matter little
+    MANY_ADDRESSES = 2, // for each load through the constant cache
+};
 
 // The kernel while it ran: its launch latency is left out.
 struct evidence {
@@ -28,6 +35,7 @@ struct evidence {
     struct slot_tree slots;
     enum stall top_stall;
     struct verdict *verdict;
+    bool (*is_suspect)(const struct code_place *); // NULL if any instruction may be at fault
 };
 
 // How much an instruction is to blame.
@@ -51,14 +59,14 @@ BLAME(by_divergence, charges->divergent_branches)
 BLAME(by_arithmetic, charges->ops + CAUSED(unit_busy))
 BLAME(by_near_traffic,
       CAUSED(shared_data) + CAUSED(shared_queue) + CAUSED(l1_data) + CAUSED(memory_queue))
+BLAME(by_constant_loads, CAUSED(constant_data) + CAUSED(memory_queue))
 // Stores cause no waiting until a queue is full, so their sectors count too.
 BLAME(by_far_traffic, charges->sectors + CAUSED(l2_data) + CAUSED(dram_data) + CAUSED(async_copy) +
                           CAUSED(memory_queue))
 
 // Of the instructions on the line that is most to blame, the one that is most so.
-static const struct code_place *find_culprit(const struct evidence *evidence,
-                                             blame_function *blame) {
-    const struct kernel_tally *kernel = evidence->kernel;
+static const struct code_place *worst_of(const struct kernel_tally *kernel,
+                                         const struct evidence *evidence, blame_function *blame) {
     size_t line_count;
     struct line_tally *lines = tally_lines(kernel, &line_count), *worst = lines;
     for (size_t i = 0; i < line_count; i++)
@@ -77,6 +85,21 @@ static const struct code_place *find_culprit(const struct evidence *evidence,
         culprit = place;
     }
     free(lines);
+    return culprit;
+}
+
+static const struct code_place *find_culprit(const struct evidence *evidence,
+                                             blame_function *blame) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    if (!evidence->is_suspect || !kernel->instruction_count)
+        return worst_of(kernel, evidence, blame);
+    struct kernel_tally suspects = {.instructions =
+                                        calloc(kernel->instruction_count, sizeof(void *))};
+    for (uint32_t i = 0; suspects.instructions && i < kernel->instruction_count; i++)
+        if (evidence->is_suspect(&kernel->instructions[i]->place))
+            suspects.instructions[suspects.instruction_count++] = kernel->instructions[i];
+    const struct code_place *culprit = worst_of(&suspects, evidence, blame);
+    free(suspects.instructions);
     return culprit;
 }
 
@@ -103,6 +126,36 @@ static double busy_share(const struct evidence *evidence, uint64_t slots) {
     return ratio(slots, evidence->counters.issue_slots - evidence->slots.of[SLOTS_idle]);
 }
 
+// The use of a part of an SM is judged on the SMs that have work.
+static double active_share(const struct evidence *evidence) {
+    return ratio(evidence->counters.active_sm_cycles,
+                 evidence->counters.cycles * evidence->gpu->sm_count);
+}
+
+static double global_wait_share(const struct evidence *evidence) {
+    const uint64_t *slots = evidence->slots.of;
+    return busy_share(evidence, slots[SLOTS_l1] + slots[SLOTS_l2] + slots[SLOTS_dram] +
+                                    slots[SLOTS_memory_queue]);
+}
+
+static double dram_trip_cycles(const struct gpu_config *gpu) {
+    return gpu->l2_round_trip_cycles + gpu->dram_latency_cycles;
+}
+
+static uint64_t blocks_per_launch(const struct evidence *evidence) {
+    return divide_up(evidence->counters.blocks, evidence->kernel->launch_count);
+}
+
+// Whatever holds back one SM, there is more to gain from using the others.
+static struct label small_grid_text(const struct evidence *evidence) {
+    struct label label = {""};
+    uint64_t blocks = blocks_per_launch(evidence);
+    if (blocks && blocks <= NOTICEABLE * evidence->gpu->sm_count)
+        snprintf(label.text, sizeof label.text, ", and by having %" PRIu64 " block%s for %u SMs",
+                 blocks, blocks == 1 ? "" : "s", evidence->gpu->sm_count);
+    return label;
+}
+
 // Writes the verdict, and returns true. `format` is of the evidence.
 static __attribute__((format(printf, 5, 6))) bool conclude(const struct evidence *evidence,
                                                            const char *limit, const char *cause,
@@ -112,7 +165,8 @@ static __attribute__((format(printf, 5, 6))) bool conclude(const struct evidence
     uint64_t waited_slots = evidence->counters.stall_slots[evidence->top_stall];
     verdict->limit = limit;
     verdict->place = blame ? find_culprit(evidence, blame) : NULL;
-    SAY(verdict, "%s is limited by %s.", kernel_label(evidence->kernel->symbol).text, cause);
+    SAY(verdict, "%s is limited by %s%s.", kernel_label(evidence->kernel->symbol).text, cause,
+        blame ? small_grid_text(evidence).text : "");
     if (waited_slots)
         SAY(verdict, "Its warps wait most for %s: %.0f%% of the issue slots that had a warp.",
             SLOT_NODES[slot_node_of(evidence->top_stall)].awaited,
@@ -138,39 +192,93 @@ static bool is_too_short(const struct evidence *evidence) {
                     100 * (share + for_code), for_code ? " or while its code arrives" : "");
 }
 
+static bool is_atomic(const struct code_place *place) {
+    static const char *const WORDS[] = {"atom.", " red."};
+    if (place->opcode == SASS_ATOM || place->opcode == SASS_ATOMG || place->opcode == SASS_RED)
+        return true;
+    // The first op of a PTX instruction may only set up its operands.
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (memmem(place->ptx, place->ptx_bytes, WORDS[i], strlen(WORDS[i]))) return true;
+    return place->ptx_bytes > 4 && memcmp(place->ptx, "red.", 4) == 0;
+}
+
+// No warp waits for an atomic whose result is unused, so the stalls say little here: the launch
+// goes on long after its warps have ended.
+static bool contends_for_atomics(const struct evidence *evidence) {
+    const struct counters *counters = &evidence->counters;
+    const struct rates *rates = &evidence->rates;
+    uint64_t atomics = counters->queued_accesses[QUEUED_global_atomic];
+    if (!atomics ||
+        !(rates->memory_latency_cycles >= QUEUED_TRIPS * dram_trip_cycles(evidence->gpu)) ||
+        rates->dram_utilization >= NOTICEABLE || rates->l2_utilization >= SATURATED ||
+        (rates->coalescing <= WASTEFUL &&
+         ratio(counters->l2_atomic_sectors, counters->l2_sectors) < NOTICEABLE) ||
+        ratio(atomics, sum_of_counts(counters->queued_accesses, QUEUED_KIND_COUNT)) < SOME)
+        return false;
+    struct evidence of_atomics = *evidence;
+    of_atomics.is_suspect = is_atomic;
+    return conclude(&of_atomics, "atomic_contention", "atomics on too few addresses",
+                    by_far_traffic,
+                    "They take turns in L2, and all else waits behind them: a request takes %.0f "
+                    "cycles. Combine the values in each block first.",
+                    rates->memory_latency_cycles);
+}
+
 static bool has_bank_conflicts(const struct evidence *evidence) {
     const struct counters *counters = &evidence->counters;
     const uint64_t *slots = evidence->slots.of;
     double useful = 1 - evidence->rates.bank_conflict_share;
+    double use = evidence->rates.shared_utilization / active_share(evidence);
+    bool of_atomics = ratio(counters->shared_atomics, counters->shared_accesses) >= NOTICEABLE;
     return useful <= WASTEFUL &&
            (busy_share(evidence, slots[SLOTS_shared] + slots[SLOTS_shared_queue]) >= NOTICEABLE ||
-            evidence->rates.shared_utilization >= NOTICEABLE) &&
+            use >= NOTICEABLE) &&
            counters->shared_conflict_cycles >= counters->l1_passes &&
            conclude(evidence, "bank_conflicts", "bank conflicts in shared memory", by_conflicts,
                     "Its shared accesses take %.1f times the passes that they need, and keep "
-                    "shared memory busy %.0f%% of the time.",
-                    1 / useful, 100 * evidence->rates.shared_utilization);
+                    "shared memory busy %.0f%% of the time.%s",
+                    1 / useful, 100 * use,
+                    of_atomics ? " Atomics on one word take turns too." : "");
+}
+
+static bool uses_local_memory(const struct evidence *evidence) {
+    const struct counters *counters = &evidence->counters;
+    if (!counters->queued_accesses[QUEUED_local] || counters->queued_accesses[QUEUED_texture])
+        return false;
+    double share = 1 - ratio(counters->global_sectors, counters->l1_sectors);
+    return share >= SATURATED && global_wait_share(evidence) >= NOTICEABLE &&
+           conclude(evidence, "local_memory", "accesses to local memory", by_far_traffic,
+                    "They are %.0f%% of its traffic to L1. Arrays with computed indices, spilled "
+                    "registers and the stack live there.",
+                    100 * share);
+}
+
+static bool scatters_constant_loads(const struct evidence *evidence) {
+    const struct counters *counters = &evidence->counters;
+    const uint64_t *stalls = counters->stall_slots;
+    uint64_t lookups = cache_totals_of(counters->l1, 1 << CLIENT_constant_read).accesses;
+    double addresses = ratio(lookups, counters->queued_accesses[QUEUED_constant]);
+    return counters->queued_accesses[QUEUED_constant] && addresses >= MANY_ADDRESSES &&
+           lookups >= counters->l1_passes &&
+           busy_share(evidence, stalls[STALL_constant_data] + stalls[STALL_memory_queue]) >=
+               NOTICEABLE &&
+           conclude(evidence, "scattered_constants", "scattered loads of constant memory",
+                    by_constant_loads,
+                    "The constant cache serves one address at a time, and a warp's load has %.1f: "
+                    "shared or global memory suits that better.",
+                    addresses);
 }
 
 // Stores make no warp wait until the queues are full, so a full level counts too.
 static bool is_uncoalesced(const struct evidence *evidence) {
-    const uint64_t *slots = evidence->slots.of;
     const struct rates *rates = &evidence->rates;
-    uint64_t waited_slots =
-        slots[SLOTS_l1] + slots[SLOTS_l2] + slots[SLOTS_dram] + slots[SLOTS_memory_queue];
     return rates->coalescing <= WASTEFUL &&
-           (busy_share(evidence, waited_slots) >= NOTICEABLE ||
-            rates->l2_utilization >= SATURATED || rates->dram_utilization >= SATURATED) &&
+           (global_wait_share(evidence) >= NOTICEABLE || rates->l2_utilization >= SATURATED ||
+            rates->dram_utilization >= SATURATED) &&
            conclude(evidence, "uncoalesced", "uncoalesced global accesses", by_wasted_sectors,
                     "They touch %.1f times the sectors that they need: neighbouring threads should "
                     "use neighbouring addresses.",
                     1 / rates->coalescing);
-}
-
-// The use of a part of an SM is judged on the SMs that have work.
-static double active_share(const struct evidence *evidence) {
-    return ratio(evidence->counters.active_sm_cycles,
-                 evidence->counters.cycles * evidence->gpu->sm_count);
 }
 
 static struct label idle_sms_text(const struct evidence *evidence) {
@@ -208,11 +316,25 @@ static bool is_out_of_bandwidth(const struct evidence *evidence) {
                     is_in_sm ? idle_sms_text(evidence).text : "");
 }
 
-static bool diverges(const struct evidence *evidence) {
+static double threads_per_warp(const struct evidence *evidence) {
     uint32_t threads = evidence->kernel->block_threads;
-    double possible_lanes = ratio(threads, divide_up(threads, WARP_LANES));
+    return ratio(threads, divide_up(threads, WARP_LANES));
+}
+
+// A grid that leaves SMs empty has no threads to spare for fuller warps.
+static bool has_partial_warps(const struct evidence *evidence) {
+    uint32_t threads = evidence->kernel->block_threads;
+    return threads_per_warp(evidence) <= SATURATED * WARP_LANES &&
+           blocks_per_launch(evidence) > evidence->gpu->sm_count &&
+           conclude(
+               evidence, "partial_warps", "blocks that do not fill their warps", NULL,
+               "A block has %u thread%s, and takes 32 lanes at a time: make it a multiple of 32.",
+               threads, threads == 1 ? "" : "s");
+}
+
+static bool diverges(const struct evidence *evidence) {
     return evidence->counters.divergent_branches &&
-           evidence->rates.active_lanes <= SATURATED * possible_lanes &&
+           evidence->rates.active_lanes <= SATURATED * threads_per_warp(evidence) &&
            busy_share(evidence, evidence->slots.of[SLOTS_memory] +
                                     evidence->slots.of[SLOTS_synchronization]) < SATURATED &&
            conclude(evidence, "divergence", "divergent branches", by_divergence,
@@ -236,6 +358,12 @@ static double pipe_use(const struct evidence *evidence, enum op_kind kind, enum 
 
 static bool is_out_of_arithmetic(const struct evidence *evidence) {
     double tensor_peak = gpu_totals(evidence->gpu).tensor_flops * active_share(evidence);
+    double function_use = pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU);
+    double conversion_use = pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU);
+    const uint64_t *ops = evidence->counters.ops_by_kind;
+    // As when a float is multiplied by 0.5, and not by 0.5f.
+    bool mixes_precisions = ops[KIND_OF_OP_fp64] >= NOTICEABLE * ops[KIND_OF_OP_conversion] &&
+                            conversion_use > function_use;
     const struct pipe {
         const char *limit, *cause, *what;
         double use;
@@ -246,9 +374,10 @@ static bool is_out_of_arithmetic(const struct evidence *evidence) {
          pipe_use(evidence, KIND_OF_OP_fp32, OP_FP32_FMA, UNIT_FP32)},
         {"fp16", "half-precision arithmetic", "FP16 units",
          pipe_use(evidence, KIND_OF_OP_fp16, OP_FP16, UNIT_FP32)},
-        {"special_function", "special functions and conversions", "special function units",
-         pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU) +
-             pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU)},
+        {mixes_precisions ? "fp64_conversions" : "special_function",
+         mixes_precisions ? "conversions to and from double precision"
+                          : "special functions and conversions",
+         "special function units", function_use + conversion_use},
         {"tensor", "matrix products", "tensor cores",
          tensor_peak ? evidence->rates.tensor_flops_per_second / tensor_peak : 0},
         {"issue", "the number of its instructions", "warp schedulers",
@@ -275,6 +404,24 @@ static bool has_low_occupancy(const struct evidence *evidence) {
                     "An SM has room for only %u of its %u warps, for lack of %s, and they cannot "
                     "hide that wait.",
                     kernel->most_warps, warp_slots, limits_text(kernel->limits, false).text);
+}
+
+static bool has_short_blocks(const struct evidence *evidence) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    const struct gpu_config *gpu = evidence->gpu;
+    uint64_t warps = blocks_per_launch(evidence) * divide_up(kernel->block_threads, WARP_LANES);
+    double live_warps = evidence->rates.occupancy * gpu->threads_per_sm / WARP_LANES;
+    // A long tail leaves SMs as empty, but makes this large.
+    double cycles_between_blocks =
+        ratio(evidence->counters.cycles * gpu->sm_count, evidence->counters.blocks);
+    return warps >= (uint64_t)MANY_WAVES * kernel->most_warps * gpu->sm_count &&
+           cycles_between_blocks <= dram_trip_cycles(gpu) &&
+           live_warps <= NOTICEABLE * kernel->most_warps &&
+           kernel->block_threads <= 2 * WARP_LANES &&
+           conclude(evidence, "short_blocks", "the rate at which its blocks can start", NULL,
+                    "They end so soon that an SM holds %.1f warps, with room for %u: use fewer and "
+                    "larger blocks.",
+                    live_warps, kernel->most_warps);
 }
 
 static uint64_t fetches_that_wait(const struct counters *counters) {
@@ -340,9 +487,19 @@ static bool waits(const struct evidence *evidence) {
 }
 
 struct verdict verdict_of(const struct kernel_tally *kernel, const struct gpu_config *gpu) {
-    static bool (*const RULES[])(const struct evidence *) = {
-        is_too_short,        has_bank_conflicts,   is_uncoalesced,    diverges,
-        is_out_of_bandwidth, is_out_of_arithmetic, has_low_occupancy, waits};
+    static bool (*const RULES[])(const struct evidence *) = {is_too_short,
+                                                             contends_for_atomics,
+                                                             has_partial_warps,
+                                                             has_bank_conflicts,
+                                                             scatters_constant_loads,
+                                                             uses_local_memory,
+                                                             is_uncoalesced,
+                                                             diverges,
+                                                             is_out_of_bandwidth,
+                                                             is_out_of_arithmetic,
+                                                             has_short_blocks,
+                                                             has_low_occupancy,
+                                                             waits};
     struct verdict verdict = {0};
     struct evidence evidence = {kernel, gpu, kernel->counters, .verdict = &verdict};
     counters_remove_overlap(&evidence.counters, gpu,

@@ -1,9 +1,11 @@
 """The verdict of `warpsim stat`, on kernels with one bottleneck each."""
 
+import re
+
 import pytest
 from harness import EXAMPLES, SANITIZED, marked_lines, passed
 
-FAULTS = marked_lines("bottlenecks", "FAULT")
+FAULTS = {**marked_lines("bottlenecks", "FAULT"), "partial_warps": None, "short_blocks": None}
 pytestmark = pytest.mark.skipif(SANITIZED, reason="long, and test_stat.py reaches the same code")
 
 
@@ -18,7 +20,8 @@ def test_a_bottleneck_is_named_with_its_line_until_it_is_fixed(sim, program, fau
     stats = passed(sim.run(program, fault, gpu=gpu, threads=1)).stats
     kernels = {kernel["name"]: kernel for kernel in stats["kernels"]}
     slow, fixed = kernels[f"{fault}<false>"], kernels[f"{fault}<true>"]
-    assert (slow["verdict"]["limit"], slow["verdict"]["place"]["line"]) == (fault, FAULTS[fault])
+    line = slow["verdict"].get("place", {}).get("line")
+    assert (slow["verdict"]["limit"], line) == (fault, FAULTS[fault])
     assert fixed["verdict"]["limit"] != fault
     assert fixed["counters"]["cycles"] < slow["counters"]["cycles"]
 
@@ -30,6 +33,16 @@ def test_stat_ends_with_the_verdict_on_the_slowest_kernel(sim, program):
     assert wait.startswith("Its warps wait most for their turn at shared memory")
     assert "times the passes that they need" in evidence
     assert place.startswith(f"Look at bottlenecks.cu:{FAULTS['bank_conflicts']}: sum += tile")
+
+
+def test_a_small_grid_is_judged_where_it_has_warps(sim, program):
+    done = passed(sim.warpsim("stat", "--gpu", "V100", "--", program, "one_warp"))
+    limit, _, evidence, _ = done.stderr.split("\n\n")[-1].splitlines()
+    assert limit.endswith("bank conflicts in shared memory, and by having 1 block for 80 SMs.")
+    # One warp has 1 of 320 schedulers, so no share of the whole GPU could reach 10%.
+    assert re.search(r"busy \d\d% of the time", evidence)
+    assert re.search(r" 0\.\d% +shared +\d\d\.\d%\n", done.stderr)
+    assert re.search(r" \d\d\.\d% .* bottlenecks.cu:\d+: sum \+= tile", done.stderr)
 
 
 def test_the_guide_takes_the_transpose_from_slow_to_fast(sim, cuda):

@@ -1,7 +1,7 @@
 // Kernels with one bottleneck each, and the same with it fixed. The line at fault is marked with the
 // name that the verdict gives it. `bottlenecks NAME` runs one pair.
-#include <type_traits>
 #include <cstring>
+#include <type_traits>
 #include <vector>
 
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
@@ -120,6 +120,51 @@ template <bool FIXED> __global__ void fp64(float *out, int rounds) {
     out[THREAD] = x;
 }
 
+// Fixed by a sum for each thread.
+template <bool FIXED> __global__ void atomic_contention(const float *in, float *out) {
+    float x = in[THREAD];
+    atomicAdd(FIXED ? out + THREAD : out, x); // FAULT atomic_contention
+}
+
+// Fixed by indices that the compiler knows.
+template <bool FIXED> __global__ void local_memory(float *out, int step) {
+    float values[16];
+    for (int i = 0; i < 16; i++) values[i] = i * THREAD;
+#pragma unroll
+    for (int i = 0; i < 64; i++) {
+        values[(FIXED ? i : i * step + THREAD) % 16] += 1; // FAULT local_memory
+    }
+    float sum = 0;
+    for (int i = 0; i < 16; i++) sum += values[i];
+    out[THREAD] = sum;
+}
+
+__constant__ float weights[64];
+
+// Fixed by one address for each warp.
+template <bool FIXED> __global__ void scattered_constants(float *out) {
+    float sum = 0;
+    for (int i = 0; i < 32; i++) {
+        sum += weights[i + (FIXED ? threadIdx.x / 32 : threadIdx.x % 32)]; // FAULT scattered_constants
+    }
+    out[THREAD] = sum;
+}
+
+template <bool FIXED> __global__ void fp64_conversions(float *out, int rounds) {
+    float x = THREAD;
+    for (int i = 0; i < rounds; i++) {
+        x = FIXED ? x * 0.9f + 1 : x * 0.9 + 1; // FAULT fp64_conversions
+    }
+    out[THREAD] = x;
+}
+
+// The fault of these two is in the launch, and on no line. They are fixed by larger blocks.
+template <bool FIXED> __global__ void partial_warps(float *out, int rounds) {
+    out[THREAD] = work(THREAD, rounds, 0.5f);
+}
+
+template <bool FIXED> __global__ void short_blocks(float *out) { out[THREAD] = 1; }
+
 template <class T> static T *allocate(size_t count) {
     T *pointer;
     cudaMalloc(&pointer, count * sizeof(T));
@@ -155,6 +200,20 @@ template <bool FIXED> static bool run(const char *name) {
         instruction_fetch<FIXED><<<sms, 128>>>(out, 0.5f);
     } else if (is("fp64")) {
         fp64<FIXED><<<sms * 2, 256>>>(out, 1024);
+    } else if (is("atomic_contention")) {
+        atomic_contention<FIXED><<<sms, 256>>>(allocate<float>(sms * 256), out);
+    } else if (is("local_memory")) {
+        local_memory<FIXED><<<sms, 128>>>(out, 3);
+    } else if (is("scattered_constants")) {
+        scattered_constants<FIXED><<<sms, 256>>>(out);
+    } else if (is("fp64_conversions")) {
+        fp64_conversions<FIXED><<<sms * 2, 256>>>(out, 128);
+    } else if (is("partial_warps")) {
+        partial_warps<FIXED><<<FIXED ? sms * 2 : sms * 64, FIXED ? 128 : 4>>>(out, 256);
+    } else if (is("short_blocks")) {
+        short_blocks<FIXED><<<FIXED ? sms * 32 : sms * 256, FIXED ? 256 : 32>>>(out);
+    } else if (is("one_warp")) {
+        bank_conflicts<FIXED><<<1, 32>>>(out);
     } else {
         return false;
     }
