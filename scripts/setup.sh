@@ -1,9 +1,16 @@
 # Installs what is missing, on Debian or Ubuntu, and says so. Scripts source this in the
 # repository's root. System packages come from apt; everything else goes into build/.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the scripts use these lists
 
 BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev
     libjs-chart.js)
+TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev)
+# For the report's page. Ubuntu has Chromium only as a snap, so there those tests may be skipped.
+if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium-headless-shell); fi
+LINT_PACKAGES=(git clang-format clang-tidy shellcheck eslint check libmpfr-dev libmpich-dev
+    libpapi-dev)
+TEST_WHEELS=(pytest==9.2.0 pytest-xdist==3.9.0)
+LINT_WHEELS=(ruff==0.17.8 mypy==2.5.0)
 CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm,nvtx}"==13.2.86" nvidia-curand==10.4.2.66)
 VENV=$PWD/build/venv
 

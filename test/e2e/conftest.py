@@ -1,11 +1,16 @@
 """The fixtures of the end-to-end tests."""
 
 import pytest
-from harness import Simulator, find_toolkits
+from harness import SANITIZED, Simulator, find_toolkits
 from stats_samples import Samples
 
 TOOLKITS = find_toolkits()
 SUPPORTED_MAJORS = (12, 13)
+
+
+def pytest_runtest_setup(item):
+    if SANITIZED and item.get_closest_marker("plain_build"):
+        pytest.skip("adds too little under a sanitizer")
 
 
 def toolkit_of(major):

@@ -5,6 +5,7 @@ WARPSIM_EXTRA_NVCC   further compilers to test with, separated by colons
 WARPSIM_TEST_PRELOAD a sanitizer's runtime, which an unsanitised program must load first
 """
 
+import fcntl
 import hashlib
 import json
 import os
@@ -65,11 +66,13 @@ class Toolkit:
         for path in [source, *included_files(source), *filter(os.path.isfile, flags)]:
             key.update(Path(path).read_bytes())
         binary = CACHE / key.hexdigest()[:16] / source.stem
-        if not binary.exists():
-            binary.parent.mkdir(parents=True, exist_ok=True)
-            partial = binary.with_suffix(f".{os.getpid()}")
-            self.run(*flags, "-o", partial, source)
-            partial.rename(binary)
+        binary.parent.mkdir(parents=True, exist_ok=True)
+        with open(binary.parent.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be compiling it
+            if not binary.exists():
+                partial = binary.with_suffix(f".{os.getpid()}")
+                self.run(*flags, "-o", partial, source)
+                partial.rename(binary)
         return binary
 
     def with_defaults(self, flags):

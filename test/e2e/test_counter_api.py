@@ -9,12 +9,11 @@ import shutil
 from collections import Counter
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, SANITIZED, passed
+from harness import BUILD, PROGRAMS, ROOT, passed
 
 LIB = BUILD / "lib"
 NVTX = {"NVTX_INJECTION64_PATH": LIB / "libwarpsim_nvtx.so"}
 # These programs are mostly other people's libraries.
-plain_builds_only = pytest.mark.skipif(SANITIZED, reason="adds nothing under a sanitizer")
 
 
 def needs(program):
@@ -202,7 +201,7 @@ def test_each_forked_process_has_its_own_gpu_regions_and_files(sim, program):
     assert len(list(sim.folder.glob("warpsim_vis_thread*.html"))) == 3
 
 
-@plain_builds_only
+@pytest.mark.plain_build
 def test_after_setup_environment_one_flag_is_enough(sim, cuda):
     home = sim.folder / "home"
     home.mkdir()
@@ -219,7 +218,7 @@ def test_after_setup_environment_one_flag_is_enough(sim, cuda):
     assert sim.execute("./a.out").returncode == 1  # WARPSIM_UNAVAILABLE
 
 
-@plain_builds_only
+@pytest.mark.plain_build
 @needs("gfortran")
 def test_the_fortran_module(sim):
     sources = [BUILD / "include" / "warpsim.f90", PROGRAMS / "counter_module.f90"]
@@ -235,7 +234,7 @@ def listed(sim, *pattern):
     return {row["name"]: row for row in csv.DictReader(io.StringIO(table))}
 
 
-@plain_builds_only
+@pytest.mark.plain_build
 @needs("papi_native_avail")
 def test_papi_reads_counters_as_software_defined_events(sim):
     flags = ["-std=c99", "-Wall", "-Werror", f"-I{ROOT}", f"-L{LIB}"]
@@ -246,7 +245,7 @@ def test_papi_reads_counters_as_software_defined_events(sim):
     assert result.stderr.count("PAPI's value of host_mpi_sent_bytes means nothing") == 1
 
 
-@plain_builds_only
+@pytest.mark.plain_build
 @needs("papi_native_avail")
 def test_papis_tools_know_every_counter_and_every_preset(sim):
     rows = listed(sim)

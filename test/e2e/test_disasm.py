@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from harness import find_source
 
 
 def opcodes(listing):
@@ -27,9 +26,8 @@ def test_sgemm_has_its_shared_loads_merged(sim, cuda):
 
 
 @pytest.mark.parametrize("flags", [["-ptx"], ["-fatbin"], ["-c"], ["-dc"], ["-rdc=true"], ["-G"]])
-def test_any_file_with_ptx_is_read(sim, cuda, tmp_path, flags):
-    cuda.run(*flags, "-o", tmp_path / "code", find_source("vector_add"))
-    result = sim.warpsim("disasm", "code", "--kernel", "add")
+def test_any_file_with_ptx_is_read(sim, cuda, flags):
+    result = sim.warpsim("disasm", cuda.build("vector_add", *flags), "--kernel", "add")
     assert result.returncode == 0, result.stderr
     assert "FADD" in opcodes(result.stdout)
 

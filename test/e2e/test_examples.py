@@ -33,6 +33,7 @@ def passing(result):
     return result
 
 
+@pytest.mark.plain_build
 @each_example_with("mode", MODES)
 def test_with_each_toolkit(sim, cuda_any, name, mode):
     functional = mode == "functional"
@@ -40,7 +41,7 @@ def test_with_each_toolkit(sim, cuda_any, name, mode):
     assert ("cycles" in result.launches[0]["counters"]) != functional
 
 
-@pytest.mark.skipif(SANITIZED, reason="scale 10 is too slow under a sanitizer")
+@pytest.mark.plain_build
 @each_example_with("mode", MODES)
 def test_at_scale_10(sim, cuda, name, mode):
     passing(sim.run(cuda.build(name), 10, functional=mode == "functional", threads=1))

@@ -30,12 +30,14 @@ def on_gtx480(sim, program, *sets):
     return result
 
 
+@pytest.mark.plain_build
 def test_twice_the_sms_nearly_halve_nbody(sim, cuda):
     nbody = cuda.build("nbody")
     before, after = on_gtx480(sim, nbody), on_gtx480(sim, nbody, "gpgpu_num_shaders=30")
     assert 0.48 < last(after, "gpu_tot_sim_cycle") / last(before, "gpu_tot_sim_cycle") < 0.62
 
 
+@pytest.mark.plain_build
 def test_fewer_registers_lower_stencils_occupancy_and_slow_it(sim, cuda):
     stencil = cuda.build("stencil")
     before, after = on_gtx480(sim, stencil), on_gtx480(sim, stencil, "gpgpu_shader_registers=8192")
@@ -44,6 +46,7 @@ def test_fewer_registers_lower_stencils_occupancy_and_slow_it(sim, cuda):
     assert last(after, "gpu_tot_sim_cycle") > last(before, "gpu_tot_sim_cycle")
 
 
+@pytest.mark.plain_build
 def test_a_larger_l1_hits_more_on_spmv(sim, cuda):
     spmv = cuda.build("spmv")
     small, large = (on_gtx480(sim, spmv, f"gpgpu_cache:dl1={size}") for size in ("16KB", "32KB"))

@@ -87,7 +87,7 @@ def test_a_deadlock_lists_each_warp_and_what_it_waits_for(
         "all_blocks",
         "slow_producer",
         "fence_wait",
-        "repeated_call",
+        pytest.param("repeated_call", marks=pytest.mark.plain_build),
         "late_wmma",
     ],
 )

@@ -5,9 +5,9 @@ import re
 import sys
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED
+from harness import BUILD, ROOT
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="too slow under a sanitizer")
+pytestmark = pytest.mark.plain_build
 
 
 @pytest.fixture

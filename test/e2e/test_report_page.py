@@ -5,11 +5,11 @@ import os
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import SANITIZED, passed
+from harness import passed
 from stats_samples import ODD_TEXTS, add_region, region_span, save, save_ranks
 
 pytestmark = [
-    pytest.mark.skipif(SANITIZED, reason="the page does not depend on the build"),
+    pytest.mark.plain_build,
     pytest.mark.skipif(not CHROMIUM, reason="no Chromium"),
 ]
 

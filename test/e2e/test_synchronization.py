@@ -11,7 +11,7 @@ from test_instructions import assert_all_right
         (13, "compute_75", []),
         (12, "compute_80", []),
         (13, "compute_90", []),
-        (12, "compute_90", ["-G"]),
+        pytest.param(12, "compute_90", ["-G"], marks=pytest.mark.plain_build),
     ],
 )
 def test_both_modes(sim, major, target, flags):

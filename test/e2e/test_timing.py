@@ -41,6 +41,7 @@ def launch_of(sim, cuda, name, *sets):
     return {**launch, **launch["counters"], **launch["rates"]}
 
 
+@pytest.mark.plain_build
 @needs_peer_configs
 @pytest.mark.parametrize(
     ("name", "setting", "figure", "least", "most"),

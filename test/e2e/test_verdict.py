@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from harness import EXAMPLES, SANITIZED, marked_lines, passed
+from harness import EXAMPLES, marked_lines, passed
 
 FAULTS = {**marked_lines("bottlenecks", "FAULT"), "partial_warps": None, "short_blocks": None}
-pytestmark = pytest.mark.skipif(SANITIZED, reason="long, and test_stat.py reaches the same code")
+pytestmark = pytest.mark.plain_build
 
 
 @pytest.fixture
