@@ -7,6 +7,7 @@
 #include "device/regions.h"
 #include "libcudart/runtime.h"
 #include "report/session.h"
+#include "report/utf8.h"
 
 #define MAIN "main"
 
@@ -88,25 +89,6 @@ static warpsim_status refuse(struct runtime *runtime, const char *what, int limi
     return WARPSIM_BEYOND_LIMIT;
 }
 
-// 0 unless the text begins with a character of UTF-8.
-static size_t character_bytes(const unsigned char *text) {
-    static const uint32_t LEAST_CODES[] = {[2] = 0x80, 0x800, 0x10000};
-    size_t bytes = 1 + (*text >= 0xc0) + (*text >= 0xe0) + (*text >= 0xf0);
-    if (bytes == 1) return *text < 0x80;
-    uint32_t code = *text & 0xff >> bytes;
-    for (size_t i = 1; i < bytes; i++) {
-        if ((text[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    return code >= LEAST_CODES[bytes] && code <= 0x10ffff && code - 0xd800 >= 0x800 ? bytes : 0;
-}
-
-// Tools take a log with a stray byte in it for a binary file.
-static void make_utf8(unsigned char *name) {
-    for (; *name; name += character_bytes(name))
-        if (!character_bytes(name)) *name = '?';
-}
-
 warpsim_status regions_begin(struct runtime *runtime, const char *name, bool of_all_threads,
                              uint64_t *handle) {
     struct regions *regions = &runtime->regions;
@@ -131,7 +113,7 @@ warpsim_status regions_begin(struct runtime *runtime, const char *name, bool of_
                                    *handle = ++regions->handles_given,
                                    host_meter_read(&runtime->meter)};
     sprintf(opened->path, "%s/%s", outer_path, name);
-    make_utf8((unsigned char *)opened->path + name_offset);
+    utf8_mend(opened->path + name_offset);
     regions->newest = opened;
     regions->open_count++;
     return WARPSIM_OK;

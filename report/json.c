@@ -7,27 +7,14 @@
 #include "report/coverage.h"
 #include "report/rates.h"
 #include "report/stall_tree.h"
-
-// 0 if the text does not start with a character of UTF-8.
-static size_t character_bytes(const char *text) {
-    for (size_t bytes = 1; bytes <= strnlen(text, 4); bytes++) {
-        json_t *character = json_stringn(text, bytes);
-        json_decref(character);
-        if (character) return bytes;
-    }
-    return 0;
-}
+#include "report/utf8.h"
 
 json_t *json_text(const char *text) {
     json_t *value = json_string(text);
     if (value) return value;
     char *mended = strdup(text);
     if (!mended) return NULL;
-    for (char *c = mended; *c;) {
-        size_t bytes = character_bytes(c);
-        if (!bytes) *c = '?';
-        c += bytes ? bytes : 1;
-    }
+    utf8_mend(mended);
     value = json_string(mended);
     free(mended);
     return value;

@@ -1,6 +1,7 @@
 // `warpsim stat` for people, in the manner of `perf stat`.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/labels.h"
 #include "report/output.h"
@@ -184,6 +185,23 @@ static void print_lines(FILE *out, const struct kernel_tally *kernel, unsigned s
     free(lines);
 }
 
+#define X(name, unit, meaning) {#name, unit, offsetof(struct rates, name)},
+static const struct {
+    const char *name, *unit;
+    size_t offset;
+} RATE_INFOS[] = {RATES(X)};
+#undef X
+
+bool stat_choose(struct stat_options *options, const char *name, struct error *error) {
+    size_t index;
+    options->has_chosen = true;
+    for (index = 0; index < COUNT_OF(RATE_INFOS); index++)
+        if (strcmp(name, RATE_INFOS[index].name) == 0) return options->is_rate_chosen[index] = true;
+    if (!counter_find(name, &index, error)) return false;
+    return options->is_chosen[index] = true;
+}
+
+// `values` begins with a struct counters.
 static void print_chosen(FILE *out, const struct stat_options *options,
                          const struct gpu_config *gpu, const uint64_t *values, size_t count,
                          bool timed) {
@@ -192,6 +210,14 @@ static void print_chosen(FILE *out, const struct stat_options *options,
         bool is_counted = counter_is_modelled(i, gpu, timed);
         print_figure(out, is_counted ? count_text(values[i]) : (struct label){"<not counted>"},
                      counter_info(i)->name, "%s", counter_info(i)->unit);
+    }
+    struct rates rates = rates_of((const struct counters *)values, gpu);
+    for (size_t i = 0; i < COUNT_OF(RATE_INFOS); i++) {
+        if (!options->is_rate_chosen[i]) continue;
+        double rate = *(const double *)((const char *)&rates + RATE_INFOS[i].offset);
+        struct label text = {"-"};
+        if (timed && !isnan(rate)) snprintf(text.text, sizeof text.text, "%.6g", rate);
+        print_figure(out, text, RATE_INFOS[i].name, "%s", RATE_INFOS[i].unit);
     }
 }
 

@@ -1,5 +1,6 @@
 // What `warpsim stat` prints, in its three forms. The tally must be finished.
 #pragma once
+#include "report/rates.h"
 #include "report/tally.h"
 
 enum stat_form { STAT_TEXT, STAT_CSV, STAT_JSON };
@@ -11,7 +12,11 @@ struct stat_options {
     unsigned line_count; // of each kernel's costliest, in the text
     // The text shows these too, and the other forms no other counter.
     bool is_chosen[READING_COUNT], has_chosen;
+    bool is_rate_chosen[sizeof(struct rates) / sizeof(double)];
 };
+
+// Of a counter or a rate.
+bool stat_choose(struct stat_options *options, const char *name, struct error *error);
 
 // stat_text.c. The verdict is apart, so that it can come last.
 void stat_print_text(const struct tally *tally, const struct stat_options *options, FILE *out);

@@ -343,41 +343,51 @@ static bool diverges(const struct evidence *evidence) {
                     evidence->rates.active_lanes, evidence->counters.divergent_branches);
 }
 
-// The share of the time for which the pipes that have a warp to serve are busy with ops of one
-// kind.
-static double pipe_use(const struct evidence *evidence, enum op_kind kind, enum op_class priced_as,
+// The share of the time for which the pipes that have a warp to serve are busy with these ops.
+static double pipe_use(const struct evidence *evidence, uint64_t ops, enum op_class priced_as,
                        enum unit unit) {
     const struct gpu_config *gpu = evidence->gpu;
     if (!gpu->pipes[unit]) unit = unit == UNIT_FP64 ? UNIT_SFU : UNIT_FP32;
-    uint64_t busy_cycles =
-        evidence->counters.ops_by_kind[kind] * gpu->op_costs[priced_as].interval_cycles;
+    uint64_t busy_cycles = ops * gpu->op_costs[priced_as].interval_cycles;
     return own_pipes_of(gpu, unit)
                ? busy_share(evidence, busy_cycles) / own_pipes_of(gpu, unit)
                : ratio(busy_cycles, evidence->counters.active_sm_cycles * gpu->pipes[unit]);
 }
 
+// Those to or from 64 bits, which some GPUs run many times slower. No counter tells them apart.
+static uint64_t wide_conversions(const struct evidence *evidence) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    uint64_t ops = 0;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++)
+        if (sass_class(kernel->instructions[i]->place.opcode) == OP_CONVERT_64)
+            ops += kernel->instructions[i]->charges.ops;
+    return min_u64(ops, evidence->counters.ops_by_kind[KIND_OF_OP_conversion]);
+}
+
 static bool is_out_of_arithmetic(const struct evidence *evidence) {
     double tensor_peak = gpu_totals(evidence->gpu).tensor_flops * active_share(evidence);
-    double function_use = pipe_use(evidence, KIND_OF_OP_special_function, OP_SFU, UNIT_SFU);
-    double conversion_use = pipe_use(evidence, KIND_OF_OP_conversion, OP_CONVERT, UNIT_SFU);
     const uint64_t *ops = evidence->counters.ops_by_kind;
+    uint64_t wide_ops = wide_conversions(evidence);
+    double wide_use = pipe_use(evidence, wide_ops, OP_CONVERT_64, UNIT_SFU);
+    double other_use =
+        pipe_use(evidence, ops[KIND_OF_OP_special_function], OP_SFU, UNIT_SFU) +
+        pipe_use(evidence, ops[KIND_OF_OP_conversion] - wide_ops, OP_CONVERT, UNIT_SFU);
     // As when a float is multiplied by 0.5, and not by 0.5f.
-    bool mixes_precisions = ops[KIND_OF_OP_fp64] >= NOTICEABLE * ops[KIND_OF_OP_conversion] &&
-                            conversion_use > function_use;
+    bool mixes_precisions = wide_use > other_use && ops[KIND_OF_OP_fp64];
     const struct pipe {
         const char *limit, *cause, *what;
         double use;
     } pipes[] = {
         {"fp64", "double-precision arithmetic", "FP64 units",
-         pipe_use(evidence, KIND_OF_OP_fp64, OP_FP64_FMA, UNIT_FP64)},
+         pipe_use(evidence, ops[KIND_OF_OP_fp64], OP_FP64_FMA, UNIT_FP64)},
         {"fp32", "single-precision arithmetic", "FP32 units",
-         pipe_use(evidence, KIND_OF_OP_fp32, OP_FP32_FMA, UNIT_FP32)},
+         pipe_use(evidence, ops[KIND_OF_OP_fp32], OP_FP32_FMA, UNIT_FP32)},
         {"fp16", "half-precision arithmetic", "FP16 units",
-         pipe_use(evidence, KIND_OF_OP_fp16, OP_FP16, UNIT_FP32)},
+         pipe_use(evidence, ops[KIND_OF_OP_fp16], OP_FP16, UNIT_FP32)},
         {mixes_precisions ? "fp64_conversions" : "special_function",
          mixes_precisions ? "conversions to and from double precision"
                           : "special functions and conversions",
-         "special function units", function_use + conversion_use},
+         "special function units", wide_use + other_use},
         {"tensor", "matrix products", "tensor cores",
          tensor_peak ? evidence->rates.tensor_flops_per_second / tensor_peak : 0},
         {"issue", "the number of its instructions", "warp schedulers",

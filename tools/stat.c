@@ -24,10 +24,8 @@ static bool choose_counters(struct stat_options *stat, char *names, struct error
     if (!name)
         return error_set(error, ERROR_INVALID_VALUE,
                          "-e needs a counter; `warpsim counters` lists them");
-    for (size_t index; name; name = strtok_r(NULL, ", ", &rest)) {
-        if (!counter_find(name, &index, error)) return false;
-        stat->is_chosen[index] = stat->has_chosen = true;
-    }
+    for (; name; name = strtok_r(NULL, ", ", &rest))
+        if (!stat_choose(stat, name, error)) return false;
     return true;
 }
 

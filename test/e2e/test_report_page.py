@@ -68,11 +68,12 @@ def test_the_figures_are_those_of_the_file(sim, samples, show):
     [[at_l1], *_] = datasets(page, "#roofline")[0]
     assert at_l1 == pytest.approx({"x": 1 / 8, "y": rates["fp32_flops_per_second"]})
 
+    busy_slots = kernel["counters"]["issue_slots"] - kernel["counters"]["stall_idle"]
     for table, key, text in ("#source", "lines", "text"), ("#ptx", "instructions", "ptx"):
         rows = page.rows(f"{table} tr.choice")
         assert [row[1] for row in rows] == [item[text] for item in kernel[key]]
         for row, item in zip(rows, kernel[key], strict=True):
-            caused = sum(item["caused"].values()) / kernel["counters"]["issue_slots"]
+            caused = sum(item["caused"].values()) / busy_slots
             assert percent(row[2]) == about(caused)
             assert row[5] == (f"{item['ops']:,}" if "ops" in item else "")
     page.click("#source tr.choice", "tile[threadIdx.x][row]")

@@ -194,7 +194,7 @@ def test_watching_changes_no_result(sim, cuda, name):
 
 
 def test_the_text_has_each_kernel_a_total_and_trees_that_sum_to_100(sim, counted):
-    done = passed(sim.warpsim("stat", "-e", "shared_atomics", "--", counted, "paper"))
+    done = passed(sim.warpsim("stat", "-e", "shared_atomics,coalescing", "--", counted, "paper"))
     assert done.stdout == ""
     sections = {text.split(":")[0]: text for text in done.stderr.split("\n\n")}
     for name in "arithmetic", "product", "accesses", "branches", "one_wait", "All kernels":
@@ -205,6 +205,7 @@ def test_the_text_has_each_kernel_a_total_and_trees_that_sum_to_100(sim, counted
         assert "memory stall time over execution time" in sections[name]
     assert re.search(r"39\.6%  coalescing +# 53 sectors, where 21 would do", sections["accesses"])
     assert re.search(r" 1  shared_atomics ", sections["accesses"])
+    assert f" {21 / 53:.6g}  coalescing " in sections["accesses"]
     assert "counted.cu:" in sections["one_wait"]
     assert len(done.stderr.split("\n\n")[-1].splitlines()) <= 4
 

@@ -26,6 +26,12 @@ def test_a_bottleneck_is_named_with_its_line_until_it_is_fixed(sim, program, fau
     assert fixed["counters"]["cycles"] < slow["counters"]["cycles"]
 
 
+@pytest.mark.parametrize("fault", ["fp64", "fp64_conversions"])
+def test_double_precision_is_named_on_a_gpu_that_has_little_of_it(sim, program, fault):
+    slowest = passed(sim.run(program, fault, gpu="RTX3070", threads=1)).stats["kernels"][0]
+    assert slowest["verdict"]["limit"] == fault
+
+
 def test_stat_ends_with_the_verdict_on_the_slowest_kernel(sim, program):
     done = passed(sim.warpsim("stat", "--", program, "bank_conflicts"))
     limit, wait, evidence, place = done.stderr.split("\n\n")[-1].splitlines()

@@ -12,17 +12,18 @@ const slotsIn = (stalls) => sum(Object.values(stalls));
 const costOf = (row) => (row.ops || 0) + slotsIn(row.caused);
 const stallsByShare = (stalls) => Object.entries(stalls).sort((a, b) => b[1] - a[1]);
 
-function stallCell(stalls, issueSlots) {
+function stallCell(stalls, busySlots) {
   const title = stallsByShare(stalls)
-    .map(([name, slots]) => `${wordsOf(name)}: ${percentText(slots / issueSlots)}`)
+    .map(([name, slots]) => `${wordsOf(name)}: ${percentText(slots / busySlots)}`)
     .join("\n");
-  return h("td", { title }, slotsIn(stalls) > 0 && percentText(slotsIn(stalls) / issueSlots));
+  return h("td", { title }, slotsIn(stalls) > 0 && percentText(slotsIn(stalls) / busySlots));
 }
 
 // `describe` gives a row's number and text. Gives the table, and the element of each row.
 function codeTable(kernel, rows, describe, choose) {
   const columns = CHARGE_COLUMNS.filter(([name]) => rows.some((row) => row[name]));
   const most = greatest(rows.map(costOf));
+  const busySlots = kernel.counters.issue_slots - kernel.counters.stall_idle;
   const elements = rows.map((row) => {
     const [number, text] = describe(row);
     const [cause] = stallsByShare(row.caused);
@@ -37,9 +38,9 @@ function codeTable(kernel, rows, describe, choose) {
         },
         text
       ),
-      stallCell(row.caused, kernel.counters.issue_slots),
+      stallCell(row.caused, busySlots),
       textCell(cause ? wordsOf(cause[0]) : ""),
-      stallCell(row.waited, kernel.counters.issue_slots),
+      stallCell(row.waited, busySlots),
       columns.map(([name]) => h("td", { "data-charge": name }, row[name] && countText(row[name])))
     );
     element.classList.toggle("costliest", costOf(row) === most);
@@ -48,9 +49,9 @@ function codeTable(kernel, rows, describe, choose) {
   const headings = [
     "line",
     "",
-    h("th", { title: "Issue slots lost in waiting for this" }, "caused"),
+    h("th", { title: "Of the slots with a warp: lost in waiting for this" }, "caused"),
     textHeading("mostly"),
-    h("th", { title: "Issue slots lost while this waited" }, "waited"),
+    h("th", { title: "Of the slots with a warp: lost while this waited" }, "waited"),
     ...columns.map(([, label, title]) => h("th", { title }, label)),
   ];
   const box = table(headings, elements);
