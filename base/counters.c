@@ -50,14 +50,16 @@ static void describe_cache(struct counter_info *info, int level) {
 static void describe_all(void) {
 #define X(name, unit, meaning) \
     infos[COUNTER_INDEX(name)] = (struct counter_info){#name, unit, meaning};
-    PROGRAM_COUNTERS(X)
-    SM_COUNTERS(X) PARTITION_COUNTERS(X)
+    PROGRAM_COUNTERS(X);
+    SM_COUNTERS(X);
+    PARTITION_COUNTERS(X);
 #undef X
 #define X(name, unit, meaning) \
     infos[READING_INDEX(name)] = (struct counter_info){#name, unit, meaning};
-        RUN_COUNTERS(X) HOST_COUNTERS(X)
+    RUN_COUNTERS(X);
+    HOST_COUNTERS(X);
 #undef X
-            DESCRIBE_ARRAY(kernels.flops, "", "_flops", "operations", flop_kinds);
+    DESCRIBE_ARRAY(kernels.flops, "", "_flops", "operations", flop_kinds);
     DESCRIBE_ARRAY(kernels.ops_by_kind, "", "_ops", "warp instructions", op_kinds);
     DESCRIBE_ARRAY(kernels.queued_accesses, "", "_accesses", "warp instructions", queued_kinds);
     DESCRIBE_ARRAY(kernels.stall_slots, "stall_", "", "slots", stalls);

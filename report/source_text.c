@@ -9,7 +9,7 @@
 void source_reader_clear(struct source_reader *reader) {
     if (reader->file) fclose(reader->file);
     free(reader->text);
-    *reader = (struct source_reader){0};
+    memset(reader, 0, sizeof *reader);
 }
 
 // A program built from a pipe names /dev/stdin, which must not be read.

@@ -176,7 +176,8 @@ static int by_path(const void *left, const void *right) {
 }
 
 void tally_finish(struct tally *tally) {
-    if (tally->kernels) qsort(tally->kernels, tally->kernel_count, sizeof(void *), by_importance);
+    if (tally->kernel_count)
+        qsort(tally->kernels, tally->kernel_count, sizeof(void *), by_importance);
     if (tally->regions) qsort(tally->regions, tally->region_count, sizeof(void *), by_path);
     tally->timed_kernel_count = 0;
     for (uint32_t i = 0; i < tally->kernel_count; i++) {

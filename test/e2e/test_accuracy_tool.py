@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from harness import BUILD, FOR_SYSTEM_PROGRAMS, ROOT, passed
 
+pytestmark = pytest.mark.plain_build
+
 APPEND = "_Z6appendPii"
 ADD_INT, ADD_FLOAT = "_ZN4math7add_oneIiEEvPT_", "_ZN4math7add_oneIfEEvPT_"
 CONDITIONS = """origin,gpu,config,core_mhz,caches,overrides

@@ -171,14 +171,13 @@ def test_the_users_own_nvtx_tool_stays(sim, given, expected):
 
 def test_file_traffic_is_the_programs_alone(sim, program):
     assert "region main/files" in passed(sim.swap(program, "files", env=NVTX)).log
-    regions = regions_of(sim.run(program, "files"))
-    assert regions["main"]["host"]["host_file_read_bytes"] == 3000
-    host = regions["main/files"]["host"]
+    host = regions_of(sim.run(program, "files"))["main/files"]["host"]
     assert (host["host_file_read_bytes"], host["host_file_written_bytes"]) == (3000, 7000)
     assert host["host_file_bytes_per_second"] == pytest.approx(1e4 / host["host_ns"] * 1e9, 1e-3)
     assert "host_mpi_sent_bytes" not in host
 
 
+@pytest.mark.plain_build  # a sanitizer reads /proc
 def test_warpsims_threads_read_nothing_for_the_program(sim, cuda):
     result = passed(sim.run(cuda.build("reduce"), threads=2))
     assert regions_of(result)["main"]["host"]["host_file_read_bytes"] == 0

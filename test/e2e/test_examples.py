@@ -9,6 +9,8 @@ from harness import EXAMPLES, ROOT, SANITIZED
 
 NAMES = sorted(path.stem for path in EXAMPLES.glob("*.cu"))
 MODES = ["timing", "functional"]
+# Timing scale 10 is slow. Streams past L2, atomics, barriers and many launches stand for the rest.
+TIMED_AT_SCALE = ["vector_add", "histogram", "bitonic_sort", "bfs"]
 GPUS = ["GTX480", "V100", "RTX2060", "RTX3070", "A100", "H100"]
 CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 VECTOR_PATHS = {
@@ -42,7 +44,10 @@ def test_with_each_toolkit(sim, cuda_any, name, mode):
 
 
 @pytest.mark.plain_build
-@each_example_with("mode", MODES)
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [(name, "functional") for name in NAMES] + [(name, "timing") for name in TIMED_AT_SCALE],
+)
 def test_at_scale_10(sim, cuda, name, mode):
     passing(sim.run(cuda.build(name), 10, functional=mode == "functional", threads=1))
 
@@ -80,9 +85,9 @@ def test_on_each_vector_path(sim, cuda, name, path, launches_by_example):
     assert forced.launches == launches_by_example.setdefault(name, forced.launches)
 
 
-# Under a sanitizer, those with atomics, barriers and shared lines stand for the rest.
+# Under a sanitizer, those with atomics and barriers stand for the rest; test_stat.py has transpose.
 @pytest.mark.threads
-@pytest.mark.parametrize("name", ["histogram", "reduce", "transpose"] if SANITIZED else NAMES)
+@pytest.mark.parametrize("name", ["histogram", "reduce"] if SANITIZED else NAMES)
 def test_counters_do_not_depend_on_the_run_or_on_threads(sim, cuda, name):
     counts = (2, 3) if SANITIZED else (1, 1, 2, 3)
     first, *others = (passing(sim.run(cuda.build(name), threads=n)) for n in counts)
