@@ -65,8 +65,8 @@ static void describe_all(void) {
     DESCRIBE_ARRAY(kernels.stall_slots, "stall_", "", "slots", stalls);
     DESCRIBE_ARRAY(transfer_bytes, "", "_bytes", "bytes", transfer_kinds);
     DESCRIBE_ARRAY(transfer_ns, "", "_ns", "ns", transfer_kinds);
-    for (unsigned lanes = 1; lanes <= WARP_LANES; lanes++) {
-        struct counter_info *info = &infos[COUNTER_INDEX(ops_by_active_lanes) + lanes - 1];
+    for (unsigned lanes = 0; lanes <= WARP_LANES; lanes++) {
+        struct counter_info *info = &infos[COUNTER_INDEX(ops_by_active_lanes) + lanes];
         info->unit = "warp instructions";
         PRINT(info->name, "ops_with_%u_lanes", lanes);
         PRINT(info->meaning, "Machine ops issued with %u of the lanes active", lanes);

@@ -186,7 +186,7 @@ struct counters {
     uint64_t ops_by_kind[OP_KIND_COUNT];
     uint64_t queued_accesses[QUEUED_KIND_COUNT];
     uint64_t stall_slots[STALL_COUNT];
-    uint64_t ops_by_active_lanes[WARP_LANES]; // machine ops; index 0 is one lane
+    uint64_t ops_by_active_lanes[WARP_LANES + 1]; // only a trace has ops of no lanes
     uint64_t l1[CLIENT_COUNT]
                [OUTCOME_COUNT]; // the data, constant and instruction caches of the SMs
     PARTITION_COUNTERS(COUNTER_MEMBER)

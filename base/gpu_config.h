@@ -11,6 +11,7 @@ enum {
     SECTOR_BYTES = 32,
     PACKET_HEADER_BYTES = 8,
     MAX_THREADS_PER_BLOCK = 1024,
+    MAX_WARPS_PER_BLOCK = MAX_THREADS_PER_BLOCK / WARP_LANES,
     MAX_SMS = 1024,
     MAX_SCHEDULERS_PER_SM = 8,
     MAX_WARPS_PER_SM = 64,
@@ -26,6 +27,8 @@ enum {
     MAX_DRAM_BANKS = 64,
     MONITOR_COUNT = 8, // %pm0 to %pm7
     MONITOR_NAMES_BYTES = 512,
+    TRACE_UNITS_BYTES = 1024,
+    TRACE_COST_BYTES = 16,
     MAX_QUEUE_ENTRIES = 4096,   // any queue, buffer or MSHR count below
     MAX_LATENCY_CYCLES = 10000, // any latency or interval below, but those of a launch
 };
@@ -97,6 +100,19 @@ struct op_cost {
     uint32_t interval_cycles; // for which the pipe is busy; at least 1
 };
 
+// The opcodes that Accel-Sim gives one cost.
+enum trace_family {
+    FAMILY_INT,
+    FAMILY_SP,
+    FAMILY_DP,
+    FAMILY_SFU,
+    FAMILY_BRANCH,
+    FAMILY_TEXTURE,
+    FAMILY_TENSOR,
+    FAMILY_UNIFORM,
+    FAMILY_COUNT
+};
+
 enum warp_scheduler_kind { SCHEDULER_LRR, SCHEDULER_GTO, SCHEDULER_TWO_LEVEL, SCHEDULER_OLDEST };
 enum multiply_pipe { MULTIPLY_ON_INT, MULTIPLY_ON_FP32, MULTIPLY_ON_OWN };
 enum replacement_kind { REPLACE_LRU, REPLACE_FIFO };
@@ -132,6 +148,9 @@ struct gpu_config {
 
     // Ways to watch timed launches.
     char monitor_names[MONITOR_NAMES_BYTES];
+    // See base/trace_options.h.
+    char trace_units[TRACE_UNITS_BYTES], trace_costs[FAMILY_COUNT][TRACE_COST_BYTES];
+    bool traced_streams_overlap;
     uint64_t traced_thread; // by its number in the grid
     bool traces_thread, maps_threads, maps_instructions;
 

@@ -58,6 +58,7 @@ enum launch_end {
 
 struct launch_record {
     const char *kernel_name; // mangled
+    const char *trace_path;  // of one that is replayed; otherwise NULL
     uint64_t number;         // from 1
     uint64_t call_number;    // from 1, in the order in which its process made them
     uint64_t stream;         // 0 for the default stream, then in order of creation

@@ -39,3 +39,21 @@ unsigned own_pipes_of(const struct gpu_config *gpu, enum unit unit);
 // the work of an OP_TENSOR.
 void machine_op_price(struct machine_op *op, const struct gpu_config *gpu, unsigned first_predicate,
                       unsigned tile_products);
+
+// A trace has line numbers, and no file's name.
+#define TRACED_SOURCE_NAME "<source>"
+
+// Where a machine op came from. `file` is NULL without -lineinfo.
+struct code_place {
+    const char *ptx, *file; // the first has no NUL
+    uint32_t ptx_bytes, ptx_line, line;
+    uint8_t opcode; // enum sass_opcode
+    bool is_traced; // then `ptx` is a PC and an instruction, and `ptx_line` its place in the code
+};
+
+struct op_origin {
+    const struct machine_op *op;
+    struct code_place place;
+    uint16_t tile_products;
+    bool always_jumps; // a branch, though the op after it is the next
+};

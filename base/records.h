@@ -5,13 +5,6 @@
 
 enum { PS_PER_NS = 1000 };
 
-// Where a machine op came from. `file` is NULL without -lineinfo.
-struct code_place {
-    const char *ptx, *file; // the first has no NUL
-    uint32_t ptx_bytes, ptx_line, line;
-    uint8_t opcode; // enum sass_opcode
-};
-
 struct charged_op {
     struct code_place place;
     struct op_charges charges;
@@ -102,5 +95,7 @@ struct run_listener {
     // The last chosen launch is done, and the program is to end there.
     void (*stopped)(void *context);
     void (*transferred)(void *context, const struct transfer_record *record);
+    // Something that the user asked for could not be written. A fault says why.
+    void (*lost_output)(void *context);
     bool wants_detail; // of each timed launch, and a series
 };

@@ -24,6 +24,13 @@ enum access_shape {
 // Lanes' local memory is interleaved by words, so the next word of a lane is this far on.
 enum { LOCAL_WORD_STRIDE_BYTES = 4 * WARP_LANES };
 
+// That of launches that run at once lies this far apart.
+#define SEAT_LOCAL_BYTES (UINT64_C(1) << 37)
+
+static inline uint64_t local_timing_address_of(uint64_t warp_base, unsigned lane, uint64_t offset) {
+    return warp_base + offset / 4 * LOCAL_WORD_STRIDE_BYTES + 4 * (uint64_t)lane + offset % 4;
+}
+
 // Addresses are aligned to `bytes`, and the same in every run. A lane that takes no part repeats
 // the address of one that does.
 struct memory_access {
@@ -73,6 +80,9 @@ struct warp_step {
     // loose.
     void (*note_shared)(struct warp_step *step, const struct machine_op *op,
                         const struct memory_access *access);
+    // Usually NULL. It hears which lanes a guard lets run these ops, or which take a branch.
+    void (*note_lanes)(struct warp_step *step, const struct machine_op *first, unsigned count,
+                       uint32_t lanes);
     // A counter of the launch on this SM, by its index. It is one that the model counts.
     uint64_t (*read_counter)(const struct warp_step *step, size_t index);
     void *sm, *warp;
@@ -104,10 +114,13 @@ enum progress_verdict {
 struct warp_source {
     uint64_t block_count;
     uint32_t warps_per_block;
-    uint32_t register_count; // machine ops name registers below this
-    uint64_t code_offset;    // keeps the code of different kernels apart
-    uint32_t code_ops;
-    struct observer *observer; // usually NULL; whoever runs the source may set it
+    uint32_t register_count;       // machine ops name registers below this
+    uint64_t code_offset;          // keeps the code of different kernels apart
+    uint32_t code_ops;             // as far as the source knows
+    uint32_t op_limit;             // no op's index reaches this
+    uint32_t first_other_register; // predicates and uniform registers start here
+    uint32_t local_bytes;          // of a thread
+    struct observer *observer;     // usually NULL; whoever runs the source may set it
 
     // Fills `warps` with the handles that the calls below take.
     void (*start_block)(struct warp_source *source, unsigned sm, unsigned slot, uint64_t block,
@@ -122,6 +135,8 @@ struct warp_source {
     // Makes a window's stores and atomics visible, in order of cycle, SM and issue. Fails with the
     // window's first fault.
     bool (*commit)(struct warp_source *source, struct error *error);
+    // Of an op that has been in a step; or of any, where `op_limit` is `code_ops`.
+    struct op_origin (*origin_of)(const struct warp_source *source, uint32_t index);
     uint64_t (*thread_insts)(struct warp_source *source);
     // `disturbed` says that something else may have changed memory since the last call.
     enum progress_verdict (*check_progress)(struct warp_source *source, bool disturbed);

@@ -78,6 +78,7 @@ struct launch_request {
     int priority;    // the lowest number goes first
     bool cooperative;
     bool in_profiler_range; // the call that led to it was
+    struct feed *feed;      // of one that is replayed
 };
 
 // Makes the work of a launch, for the caller to order and submit; the arguments are copied. NULL

@@ -3,8 +3,9 @@
 
 #include "base/util.h"
 #include "device/state.h"
+#include "trace/feed.h"
 
-enum { CODE_ALIGNMENT_BYTES = 256, GRID_BARRIER_BYTES = 128 };
+enum { CODE_ALIGNMENT_BYTES = 256 };
 
 static struct launch_record describe(struct device *device, const struct launch *launch) {
     const struct launch_request *request = &launch->caller.request;
@@ -15,7 +16,8 @@ static struct launch_record describe(struct device *device, const struct launch 
     uint32_t resident = min_u64(occupancy.blocks_per_sm,
                                 divide_up(dim3_volume(request->grid), device->gpu.sm_count));
     return (struct launch_record){
-        .kernel_name = ptx_kernel_needs(request->kernel->code)->name,
+        .kernel_name = request->kernel->name,
+        .trace_path = request->feed ? request->feed->path : NULL,
         .number = ++device->system->launches,
         .call_number = launch->choice.number,
         .stream = request->stream,
@@ -31,48 +33,13 @@ static struct launch_record describe(struct device *device, const struct launch 
     };
 }
 
-static uint64_t place_code(struct device *device, struct kernel *kernel) {
+uint64_t launch_place_code(const struct launch *launch, uint32_t op_count) {
+    struct device *device = launch->caller.device;
+    struct kernel *kernel = launch->caller.request.kernel;
     if (kernel->code_offset) return kernel->code_offset;
     kernel->code_offset = round_up(device->code_end + 1, CODE_ALIGNMENT_BYTES);
-    device->code_end = kernel->code_offset + (uint64_t)ptx_kernel_needs(kernel->code)->machine_ops *
-                                                 device->gpu.instruction_bytes;
+    device->code_end = kernel->code_offset + (uint64_t)op_count * device->gpu.instruction_bytes;
     return kernel->code_offset;
-}
-
-static uint64_t clear_grid_barrier(const struct device *device, size_t seat) {
-    return (uintptr_t)memset(device->grid_barriers + seat * GRID_BARRIER_BYTES, 0,
-                             GRID_BARRIER_BYTES);
-}
-
-static bool make_grid(struct device *device, struct launch *launch, struct error *error) {
-    const struct launch_request *request = &launch->caller.request;
-    unsigned seat = launch->timed.seat;
-    if (!device->gpu.functional && !launch->record.timed)
-        device->functional_cycle =
-            max_u64(device->functional_cycle, device_cycle_at(device, launch->start_ps));
-    struct ptx_launch setup = {
-        .kernel = request->kernel->code,
-        .gpu = &device->gpu,
-        .memory = memory_space(device->system->memory, device->number),
-        .textures = &device->textures,
-        .workspace = &device->seats[seat].workspace,
-        .output = device->system->output,
-        .parameters = launch->parameters,
-        .caller = &launch->caller,
-        .grid = request->grid,
-        .block = request->block,
-        .dynamic_shared_bytes = request->dynamic_shared_bytes,
-        .blocks_per_sm = launch->record.occupancy.blocks_per_sm,
-        .seat = seat,
-        .number = launch->record.number,
-        .first_cycle = device->functional_cycle,
-        .code_offset = place_code(device, request->kernel),
-        .grid_barrier = request->cooperative ? clear_grid_barrier(device, seat) : 0,
-        .graph = request->graph,
-    };
-    launch->grid = ptx_grid_new(&setup, error);
-    if (launch->grid) launch->timed.source = ptx_grid_source(launch->grid, launch->record.timed);
-    return launch->grid;
 }
 
 // For a timed launch that has no other beside it. Untimed kernels' clock runs faster than simulated
@@ -115,7 +82,8 @@ static void begin(struct device *device, struct launch *launch, unsigned seat, u
         .priority = request->priority,
         .in_graph = request->graph_run,
         .cooperative = request->cooperative};
-    launch->has_run = launch->is_skipped = !launch->choice.chosen && device->gpu.selection.skips;
+    launch->has_run = launch->is_skipped =
+        !launch->choice.chosen && (device->gpu.selection.skips || request->feed);
     if (launch->is_skipped)
         launch->next_ps += device_ps_of(device, device->gpu.launch_cycles);
     else
@@ -124,7 +92,7 @@ static void begin(struct device *device, struct launch *launch, unsigned seat, u
     struct error error = {0};
     if (!launch->timed.block_count)
         run_stop(device, NULL);
-    else if (!make_grid(device, launch, &error) ||
+    else if (!launch->kind->prepare(launch, &error) ||
              (launch->record.timed && !enter_model(device, launch, &error)))
         run_stop(device, &error);
 }
@@ -207,13 +175,13 @@ void launch_end(struct launch *launch, enum launch_end end, uint64_t time_ps) {
     *link = launch->next;
     device->timed_count -= launch->record.timed;
     device->seats[launch->timed.seat].taken = false;
-    if (launch->grid) ptx_grid_count(launch->grid, counters, launch->timed.sm_totals);
+    launch->kind->count(launch);
     launch->record.detail = watch_end(launch);
-    ptx_grid_free(launch->grid);
     count_busy_cycles(device, &launch->record);
     device->thread_insts += counters->ptx_thread_insts;
     launch->record.end = end;
     note_times(launch, time_ps);
+    launch->kind->release(launch);
     totals_add_launch(device, launch);
     if (listener->ended) listener->ended(listener->context, &launch->record);
     if (launch->caller.grid_ended) {
@@ -228,21 +196,12 @@ uint64_t caller_time_ps(const struct caller *caller, const struct system_call *c
     return launch->record.timed ? device_ps_at(caller->device, call->cycle) : launch->next_ps;
 }
 
-// Device memory is taken when the host asks, so that addresses do not depend on when a launch runs.
-static bool allocate_grid_barriers(struct device *device, struct error *error) {
-    if (!device->grid_barriers)
-        device->grid_barriers = memory_allocate(device->system->memory,
-                                                (size_t)MAX_RESIDENT_KERNELS * GRID_BARRIER_BYTES,
-                                                MEMORY_MODULE, device->number, error);
-    return device->grid_barriers;
-}
-
 struct work *launch_new(const struct launch_request *request, struct error *error) {
     static const struct work_type LAUNCH = {wait_for_seat, count_off, choose};
     const struct kernel_attributes *kernel = &request->kernel->attributes;
     struct device *device = kernel->module->device;
     if (!launch_check(request, error) ||
-        (request->cooperative && !allocate_grid_barriers(device, error)))
+        (request->cooperative && !emulated_allocate_grid_barriers(device, error)))
         return NULL;
     struct work *work = work_new(&device->system->timeline, &LAUNCH,
                                  sizeof(struct launch) + kernel->parameter_bytes);
@@ -252,6 +211,9 @@ struct work *launch_new(const struct launch_request *request, struct error *erro
     }
     struct launch *launch = work->data;
     launch->caller = (struct caller){.device = device, .work = work, .request = *request};
+    launch->kind = request->feed              ? &REPLAYED_LAUNCH
+                   : device->recording.folder ? &RECORDED_LAUNCH
+                                              : &EMULATED_LAUNCH;
     if (request->parameters)
         memcpy(launch->parameters, request->parameters, kernel->parameter_bytes);
     for (uint32_t i = 0; !request->parameters && i < kernel->parameter_count; i++)

@@ -27,7 +27,7 @@ struct occupancy launch_occupancy(const struct launch_request *request) {
 static struct error *refusal(const struct launch_request *request, enum error_kind kind,
                              struct error *error) {
     error_set(error, kind, "cannot launch ");
-    demangle_append(error, ptx_kernel_needs(request->kernel->code)->name);
+    demangle_append(error, request->kernel->name);
     return error;
 }
 
@@ -60,7 +60,7 @@ static bool check_resources(const struct launch_request *request, struct error *
     const struct kernel_attributes *attributes = &request->kernel->attributes;
     uint32_t threads = dim3_volume(request->block);
     bool beyond_device = request->dynamic_shared_bytes > gpu->shared_bytes_per_sm;
-    if (request->dynamic_shared_bytes > attributes->max_dynamic_shared_bytes)
+    if (!request->feed && request->dynamic_shared_bytes > attributes->max_dynamic_shared_bytes)
         return error_append(
             refusal(request, beyond_device ? ERROR_LAUNCH_SHAPE : ERROR_INVALID_VALUE, error),
             " with %zu bytes of dynamic shared memory: it may have "
@@ -99,6 +99,7 @@ static bool check_cooperation(const struct launch_request *request, struct error
 }
 
 bool launch_check(const struct launch_request *request, struct error *error) {
+    if (request->feed) return check_resources(request, error);
     const struct ptx_kernel_needs *needs = ptx_kernel_needs(request->kernel->code);
     if (needs->parameter_count && !request->arguments && !request->parameters)
         return error_append(refusal(request, ERROR_INVALID_VALUE, error),

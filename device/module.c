@@ -90,7 +90,7 @@ bool module_variable(struct module *module, const char *name, struct allocation 
 }
 
 const char *module_next_kernel(const struct module *module, size_t *position) {
-    return ptx_program_next_kernel(module->program, position);
+    return module->program ? ptx_program_next_kernel(module->program, position) : NULL;
 }
 
 const char *module_kernel_at(const struct module *module, uint64_t address) {

@@ -92,7 +92,7 @@ static uint64_t thread_insts_left(const struct device *device) {
     uint64_t used = device->thread_insts;
     for (const struct launch *launch = device->running; device->gpu.max_thread_insts && launch;
          launch = launch->next)
-        used += launch->timed.source->thread_insts(launch->timed.source);
+        if (launch->timed.source) used += launch->timed.source->thread_insts(launch->timed.source);
     return left_of(device->gpu.max_thread_insts, used);
 }
 
@@ -165,8 +165,7 @@ static void run_round(struct device *device, struct launch *launch, uint64_t ins
         gpu->max_thread_insts ? source->thread_insts(source) + insts_left : UINT64_MAX;
     struct ptx_round round;
     struct error fault = {0};
-    if (!ptx_grid_run_round(launch->grid, device->system->untimed_pool, launch->timed.block_count,
-                            inst_limit, &round, &fault)) {
+    if (!launch->kind->run_round(launch, inst_limit, &round, &fault)) {
         run_stop(device, &fault);
         return;
     }

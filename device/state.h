@@ -5,10 +5,12 @@
 #include "device/system.h"
 #include "ptx/ptx.h"
 #include "timing/timing.h"
+#include "trace/recording.h"
 
 struct kernel {
     const char *name;
-    struct ptx_kernel *code;
+    struct ptx_kernel *code; // NULL for one that is replayed
+    uint32_t traced_ops;     // and then the length of its code, as far as is known
     struct kernel_attributes attributes;
     uint64_t code_offset; // where the instruction caches find it; 0 until its first launch
     // See watch.c.
@@ -24,13 +26,33 @@ struct module {
     struct module *next;
 };
 
+struct launch;
+
+// Where a launch's ops come from. The last two are called even if the first was not, or failed.
+struct launch_kind {
+    // Sets `timed.source`, which one that is skipped may lack.
+    bool (*prepare)(struct launch *launch, struct error *error);
+    // Of one that is not timed, as ptx_grid_run_round.
+    bool (*run_round)(struct launch *launch, uint64_t inst_limit, struct ptx_round *round,
+                      struct error *error);
+    // Adds the PROGRAM_COUNTERS and the FLOPs to its record, and to its SMs' totals.
+    void (*count)(struct launch *launch);
+    void (*release)(struct launch *launch);
+};
+
+extern const struct launch_kind EMULATED_LAUNCH, RECORDED_LAUNCH, REPLAYED_LAUNCH;
+
 // The data of a launch's work.
 struct launch {
     struct caller caller;
     struct launch *next; // among those that wait for a seat, or that run
     struct choice choice;
     struct launch_record record;
+    const struct launch_kind *kind;
     struct ptx_grid *grid;
+    struct recorder *recorder;
+    uint64_t recorded_lines;
+    struct trace_source *replayed;
     struct timing_launch timed;
     uint64_t seen_activity, stuck_at_activity; // as the system counts it
     // One that is not timed has a nominal clock of its own.
@@ -62,8 +84,9 @@ struct device {
         struct ptx_workspace workspace;
         struct watch *watch; // once a launch there has been watched
     } seats[MAX_RESIDENT_KERNELS];
-    char *grid_barriers;   // one for each seat, from the first cooperative launch on
-    struct timing *timing; // NULL in functional mode, and until it is needed
+    char *grid_barriers;        // one for each seat, from the first cooperative launch on
+    struct timing *timing;      // NULL in functional mode, and until it is needed
+    struct recording recording; // with no folder, there is none
     uint64_t windows;
     uint64_t functional_cycle;  // where a kernel's clock starts, with no timing
     uint64_t clock_lead_cycles; // of the model over simulated time, to keep up with that clock
@@ -113,6 +136,17 @@ uint64_t device_ps_of(const struct device *device, uint64_t cycles);
 uint64_t device_ps_at(const struct device *device, uint64_t cycle);
 uint64_t device_cycle_at(const struct device *device, uint64_t time_ps);
 
+// transfer.c
+// A copy has written these bytes of the address space.
+void device_warm_l2(struct device *device, uint64_t offset, uint64_t bytes);
+
+// emulated.c
+bool emulated_allocate_grid_barriers(struct device *device, struct error *error);
+
+// recorded.c
+void recorded_note_write(struct device *device, const struct transfer_record *record,
+                         uint64_t offset);
+
 // system.c
 void system_stop_if_finished(struct system *system);
 
@@ -125,6 +159,8 @@ bool launch_check(const struct launch_request *request, struct error *error);
 struct launch *launch_take_waiting(struct device *device);
 // Gives free seats to the launches that wait for one.
 void launch_seat_waiting(struct device *device, uint64_t time_ps);
+// Gives the offset at which the instruction caches find its kernel.
+uint64_t launch_place_code(const struct launch *launch, uint32_t op_count);
 void launch_end(struct launch *launch, enum launch_end end, uint64_t time_ps);
 
 // totals.c

@@ -17,8 +17,10 @@ static bool set_up(struct system *system, const struct system_setup *setup, stru
     unsigned threads = setup->threads;
     if (!threads) threads = thread_pool_default_size(thread_pool_usable_cpus());
     system->pool = thread_pool_new(min_u64(min_u64(threads, MAX_THREADS), gpu->sm_count));
-    // On several threads, racing accesses could leave the timed launches other data in each run.
-    system->untimed_pool = gpu->functional ? system->pool : thread_pool_new(1);
+    // On several threads, racing accesses could leave the timed or recorded launches other data in
+    // each run.
+    system->untimed_pool =
+        gpu->functional && !setup->trace_folder ? system->pool : thread_pool_new(1);
     system->output = open_memstream(&system->output_text, &system->output_bytes);
     system->devices = calloc(gpu->device_count, sizeof *system->devices);
     if (!system->pool || !system->untimed_pool || !system->output || !system->devices)
@@ -32,6 +34,7 @@ static bool set_up(struct system *system, const struct system_setup *setup, stru
         device->system = system;
         device->gpu = *gpu;
         device->number = device - system->devices;
+        device->recording.folder = setup->trace_folder;
     }
     system->chooser.selection = &system->devices->gpu.selection;
     return true;
@@ -51,6 +54,7 @@ void system_free(struct system *system) {
         device_reset(device);
         free(device->sm_totals);
         free(device->series);
+        recording_close(&device->recording);
     }
     timeline_use_regions(&system->timeline, NULL);
     free(system->devices);

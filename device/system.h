@@ -14,6 +14,7 @@ struct system_setup {
     struct run_listener listener;
     const struct system_calls *system_calls; // may be NULL
     struct profile *profile;                 // may be NULL
+    const char *trace_folder;                // to record in, in functional mode; or NULL
 };
 
 // WARPSIM_SIMD is read here.

@@ -57,11 +57,14 @@ static void fill_row(struct memory *memory, char *to, const struct transfer *tra
         memcpy(to + at, &transfer->value, transfer->value_bytes);
 }
 
-static void note_write(struct device *device, const char *start, size_t bytes) {
-    const char *base = memory_space(device->system->memory, device->number)->base;
+void device_warm_l2(struct device *device, uint64_t offset, uint64_t bytes) {
     bool will_be_flushed = device->gpu.selection.caches == CACHES_FLUSH && !device->timed_count;
     if (!device->gpu.functional && !will_be_flushed && device_timing(device))
-        timing_note_write(device->timing, start - base, bytes);
+        timing_note_write(device->timing, offset, bytes);
+}
+
+static uint64_t offset_of(const struct device *device, const char *address) {
+    return address - memory_space(device->system->memory, device->number)->base;
 }
 
 struct row_copy {
@@ -98,16 +101,20 @@ static void move(struct memory *memory, const struct transfer *transfer) {
                 copy_row(transfer, to, row_of(transfer->from, row, slice));
             else
                 fill_row(memory, to, transfer);
-            if (transfer->written) note_write(transfer->written, to, transfer->width_bytes);
+            if (transfer->written)
+                device_warm_l2(transfer->written, offset_of(transfer->written, to),
+                               transfer->width_bytes);
         }
+}
+
+static size_t extent_bytes(const struct transfer *transfer, struct box box) {
+    return row_of(box, transfer->height - 1, transfer->depth - 1) + transfer->width_bytes -
+           box.start;
 }
 
 static bool was_freed(const struct memory *memory, const struct transfer *transfer,
                       struct box box) {
-    if (!box.start) return false;
-    const char *end =
-        row_of(box, transfer->height - 1, transfer->depth - 1) + transfer->width_bytes;
-    return memory_is_unmapped(memory, box.start, end - box.start);
+    return box.start && memory_is_unmapped(memory, box.start, extent_bytes(transfer, box));
 }
 
 static enum transfer_kind kind_of(const struct transfer *transfer) {
@@ -123,10 +130,9 @@ static void finish(struct work *work) {
     const struct transfer *transfer = &queued->transfer;
     struct memory *memory = queued->device->system->memory;
     if (queued->device->has_faulted) return;
-    totals_add_transfer(queued->device, work,
-                        &(struct transfer_record){queued->start_ps, work->time_ps,
-                                                  total_bytes(transfer), queued->device->number,
-                                                  kind_of(transfer)});
+    struct transfer_record record = {queued->start_ps, work->time_ps, total_bytes(transfer),
+                                     queued->device->number, kind_of(transfer)};
+    totals_add_transfer(queued->device, work, &record);
     if (!transfer->to.start) return;
     if (was_freed(memory, transfer, transfer->to) || was_freed(memory, transfer, transfer->from)) {
         struct error fault = {0};
@@ -137,6 +143,10 @@ static void finish(struct work *work) {
         return;
     }
     move(memory, transfer);
+    struct device *written = transfer->written;
+    record.bytes = extent_bytes(transfer, transfer->to);
+    if (written && written->recording.folder)
+        recorded_note_write(written, &record, offset_of(written, transfer->to.start));
 }
 
 struct work *transfer_new(struct device *device, const struct transfer *transfer) {

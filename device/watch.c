@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lazy_memory.h"
 #include "device/state.h"
 #include "device/thread_trace.h"
 
@@ -14,7 +15,9 @@ struct watch {
     struct heat_map (*maps)[MAP_KIND_COUNT]; // by share
     uint32_t *access_numbers;                // of each op, among those that access memory
     struct thread_trace trace;
-    void *meter_memory; // which the observer's are aligned within
+    // By op, filled in as they are needed. A kernel keeps its own, but a trace has other ops in
+    // each launch.
+    struct code_place *places, *traced_places;
 
     struct launch_detail detail;
     struct charged_op *charged_ops;
@@ -22,9 +25,9 @@ struct watch {
 };
 
 static const struct code_place *place_of(const struct watch *watch, uint32_t op) {
-    struct kernel *kernel = watch->launch->caller.request.kernel;
-    if (!kernel->places[op].ptx) kernel->places[op] = ptx_kernel_place(kernel->code, op);
-    return &kernel->places[op];
+    const struct warp_source *source = watch->launch->timed.source;
+    if (!watch->places[op].ptx) watch->places[op] = source->origin_of(source, op).place;
+    return &watch->places[op];
 }
 
 static uint64_t first_thread_of(const struct watch *watch, const struct observed_op *who) {
@@ -47,7 +50,9 @@ static void map_access(struct observer *observer, const struct observed_op *who,
         heat_map_add(&maps[MAP_address_by_time], cycle, sector, count_bits(request->sectors));
         if (gpu->maps_instructions)
             heat_map_add(&maps[MAP_address_by_instruction], sector,
-                         watch->access_numbers[who->op->index], count_bits(request->sectors));
+                         watch->traced_places ? who->op->index
+                                              : watch->access_numbers[who->op->index],
+                         count_bits(request->sectors));
     }
     EACH_BIT (lane, gpu->maps_threads ? access->lanes : 0)
         heat_map_add(&maps[MAP_address_by_thread], access_address(access, lane) / SECTOR_BYTES,
@@ -95,11 +100,11 @@ static void drop_pictures(struct watch *watch) {
 }
 
 static void free_op_arrays(struct watch *watch) {
-    free(watch->meter_memory);
-    free(watch->observer.marks);
-    free(watch->access_numbers);
-    free(watch->charged_ops);
-    free(watch->access_places);
+    lazy_free(watch->observer.meters);
+    lazy_free(watch->observer.marks);
+    lazy_free(watch->access_numbers);
+    lazy_free(watch->charged_ops);
+    lazy_free(watch->access_places);
 }
 
 void watch_free(struct watch *watch) {
@@ -107,6 +112,7 @@ void watch_free(struct watch *watch) {
     drop_pictures(watch);
     free_op_arrays(watch);
     free(watch->maps);
+    lazy_free(watch->traced_places);
     thread_trace_free(&watch->trace);
     free(watch);
 }
@@ -133,27 +139,35 @@ static bool make_room(struct watch *watch, uint32_t op_count) {
         round_up(op_count + 1, (size_t)OPS_PER_MARK * 2 * HOST_LINE_BYTES);
     if (ops <= watch->op_capacity) return true;
     free_op_arrays(watch);
-    bool has_all =
-        (watch->meter_memory = calloc(watch->share_count * ops + 1, sizeof(struct op_meter)));
-    watch->observer.meters =
-        (void *)((char *)watch->meter_memory + (-(uintptr_t)watch->meter_memory % HOST_LINE_BYTES));
-    has_all &=
-        !!(watch->observer.marks = calloc(watch->share_count * ops / OPS_PER_MARK, sizeof(bool)));
-    has_all &= !!(watch->access_numbers = calloc(ops, sizeof *watch->access_numbers));
-    has_all &= !!(watch->charged_ops = calloc(ops, sizeof *watch->charged_ops));
-    has_all &= !!(watch->access_places = calloc(ops, sizeof *watch->access_places));
+    watch->observer.meters = LAZY_NEW(struct op_meter, watch->share_count * ops);
+    watch->observer.marks = LAZY_NEW(bool, watch->share_count *ops / OPS_PER_MARK);
+    watch->access_numbers = LAZY_NEW(uint32_t, ops);
+    watch->charged_ops = LAZY_NEW(struct charged_op, ops);
+    watch->access_places = LAZY_NEW(struct code_place, ops);
+    bool has_all = watch->observer.meters && watch->observer.marks && watch->access_numbers &&
+                   watch->charged_ops && watch->access_places;
     watch->op_capacity = has_all ? ops : 0;
     return has_all;
 }
 
-static void number_accesses(struct watch *watch, const struct ptx_kernel *code) {
+// A trace's accesses are known only at its end, so each of its ops has a number.
+static void number_accesses(struct watch *watch) {
+    const struct warp_source *source = watch->launch->timed.source;
     size_t *count = &watch->detail.map_instruction_count;
-    for (uint32_t op = 0; op < ptx_kernel_needs(code)->machine_ops; op++) {
-        if (ptx_kernel_op(code, op)->kind != KIND_OF_OP_memory) continue;
+    for (uint32_t op = 0; op < source->op_limit; op++) {
+        if (!watch->traced_places && source->origin_of(source, op).op->kind != KIND_OF_OP_memory)
+            continue;
         watch->access_numbers[op] = *count;
         watch->access_places[(*count)++] = *place_of(watch, op);
     }
     watch->detail.map_instructions = watch->access_places;
+}
+
+static bool find_places(struct watch *watch, struct kernel *kernel, uint32_t op_count) {
+    lazy_free(watch->traced_places);
+    watch->traced_places = kernel->code ? NULL : LAZY_NEW(struct code_place, op_count);
+    if (kernel->code && !kernel->places) kernel->places = calloc(op_count, sizeof *kernel->places);
+    return (watch->places = kernel->code ? kernel->places : watch->traced_places);
 }
 
 bool watch_begin(struct launch *launch) {
@@ -162,15 +176,15 @@ bool watch_begin(struct launch *launch) {
     if (!device->system->listener.wants_detail && !watches_launches(gpu)) return true;
     struct kernel *kernel = launch->caller.request.kernel;
     struct seat *seat = &device->seats[launch->timed.seat];
-    uint32_t op_count = launch->timed.source->code_ops;
+    uint32_t op_count = launch->timed.source->op_limit;
     if (!seat->watch) seat->watch = watch_new(device);
-    if (!kernel->places) kernel->places = calloc(op_count, sizeof *kernel->places);
     struct watch *watch = seat->watch;
-    if (!watch || !kernel->places || !make_room(watch, op_count)) return false;
+    if (!watch || !find_places(watch, kernel, op_count) || !make_room(watch, op_count))
+        return false;
     drop_pictures(watch);
     watch->launch = launch;
     watch->draws_maps = kernel->watched_launches++ < MAPPED_LAUNCHES;
-    if (watch->draws_maps && gpu->maps_instructions) number_accesses(watch, kernel->code);
+    if (watch->draws_maps && gpu->maps_instructions && kernel->code) number_accesses(watch);
     thread_trace_begin(&watch->trace, &launch->record, gpu->traced_thread);
     launch->timed.source->observer = &watch->observer;
     return true;
@@ -210,7 +224,7 @@ static bool take_charges(struct watch *watch, size_t first_op,
 static void gather_charges(struct watch *watch) {
     static const struct op_charges NONE;
     struct op_charges totals[OPS_PER_MARK];
-    size_t op_count = watch->launch->timed.source->code_ops;
+    size_t op_count = watch->launch->timed.source->op_limit;
     for (size_t first = 0; first <= op_count; first += OPS_PER_MARK) {
         if (!take_charges(watch, first, totals)) continue;
         for (size_t i = 0; i < min_u64(OPS_PER_MARK, op_count - first); i++) {
@@ -242,6 +256,8 @@ const struct launch_detail *watch_end(struct launch *launch) {
     if (!watch) return NULL;
     gather_charges(watch);
     if (watch->draws_maps) gather_maps(watch);
+    if (watch->detail.maps[MAP_address_by_instruction] && watch->traced_places)
+        number_accesses(watch);
     thread_trace_end(&watch->trace, launch->record.start_cycle);
     watch->detail.trace = watch->trace.ops;
     watch->detail.trace_count = watch->trace.count;

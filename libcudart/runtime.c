@@ -151,9 +151,10 @@ static bool open_devices(struct runtime *runtime, struct error *error) {
     runtime->session = session_open(error);
     if (!runtime->session) return false;
     runtime->system_calls = device_runtime_calls(runtime);
-    struct system_setup setup = {session_gpu(runtime->session), session_threads(runtime->session),
-                                 session_listener(runtime->session), &runtime->system_calls,
-                                 session_profile(runtime->session)};
+    struct system_setup setup = {
+        session_gpu(runtime->session),      session_threads(runtime->session),
+        session_listener(runtime->session), &runtime->system_calls,
+        session_profile(runtime->session),  session_trace_folder(runtime->session)};
     runtime->system = system_new(&setup, error);
     if (!runtime->system) return false;
     runtime->timeline = system_timeline(runtime->system);

@@ -151,8 +151,13 @@ struct ptx_kernel {
     struct ptx_kernel_needs needs;
     const struct op *entry;
     const struct machine_op *machine_ops;
-    const struct ptx_statement **statements; // of each of those
-    const struct function_code *functions;   // that it can call, in order of address
+    struct machine_op_source { // of each of those
+        const struct ptx_statement *statement;
+        uint16_t tile_products;
+        bool is_in_sequence;
+    } * sources;
+    uint32_t first_other_register;
+    const struct function_code *functions; // that it can call, in order of address
     uint32_t function_count;
     const struct constant *constants;
     uint32_t constant_count;

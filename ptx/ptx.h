@@ -72,8 +72,7 @@ void ptx_kernel_free(struct ptx_kernel *kernel);
 const struct ptx_kernel_needs *ptx_kernel_needs(const struct ptx_kernel *kernel);
 
 // Of the machine op with this index. The texts last as long as the program.
-struct code_place ptx_kernel_place(const struct ptx_kernel *kernel, uint32_t index);
-const struct machine_op *ptx_kernel_op(const struct ptx_kernel *kernel, uint32_t index);
+struct op_origin ptx_kernel_origin(const struct ptx_kernel *kernel, uint32_t index);
 
 // Room for resident warps, kept from one launch to the next. Starts as {0}.
 struct ptx_workspace {

@@ -1,6 +1,7 @@
 #include "report/coverage.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/util.h"
 
@@ -12,10 +13,16 @@ uint64_t coverage_missed_names(const struct coverage *coverage) {
 void coverage_add_launch(struct coverage *coverage, const struct launch_record *record) {
     coverage->timed_launches += record->timed;
     coverage->untimed_launches += !record->timed;
-    coverage->skipped_launches += record->end == LAUNCH_SKIPPED;
+    coverage->skipped_launches += record->end == LAUNCH_SKIPPED && !record->trace_path;
     if (record->timed && coverage_missed_names(coverage))
         coverage->timed_names |=
             kernel_names_fitting(coverage->gpu->selection.kernels, record->kernel_name);
+}
+
+void coverage_add_unknown_opcodes(struct coverage *coverage, const struct unknown_opcodes *more) {
+    for (const struct unknown_opcode *item = more->items; item < more->items + more->count; item++)
+        unknown_opcodes_add(&coverage->unknown_opcodes, item->name,
+                            strnlen(item->name, sizeof item->name), item->warp_insts);
 }
 
 void coverage_print_selection(const struct gpu_config *gpu, const char *prefix, FILE *out) {
@@ -44,6 +51,7 @@ void coverage_print_warnings(const struct coverage *coverage, const char *prefix
         fprintf(out,
                 "%sSkipped launches: %" PRIu64 ". Whatever depends on their results is wrong.\n",
                 prefix, coverage->skipped_launches);
+    unknown_opcodes_print(&coverage->unknown_opcodes, prefix, out);
 }
 
 void coverage_print(const struct coverage *coverage, const char *prefix, FILE *out) {

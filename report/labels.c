@@ -82,7 +82,7 @@ void print_place(FILE *out, struct source_reader *reader, const struct code_plac
         print_plainly(out, basename(place->file), SIZE_MAX);
         fprintf(out, ":%u: ", place->line);
     } else {
-        fprintf(out, "PTX line %u: ", place->ptx_line);
+        fprintf(out, place->is_traced ? "PC " : "PTX line %u: ", place->ptx_line);
     }
     size_t bytes = text ? strlen(text) : place->ptx_bytes;
     print_plainly(out, text ? text : place->ptx, min_u64(bytes, MOST_TEXT_BYTES));

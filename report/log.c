@@ -11,13 +11,17 @@
 #include "report/rates.h"
 #include "report/version.h"
 
-// Accel-Sim's run_simulations.py finds this in the library with `strings`. The NUL parts it from
+// Accel-Sim's run_simulations.py finds these with `strings`. The NUL parts each from
 // whatever the linker puts before it.
 __attribute__((used)) static const char build_name[] =
     "\0gpgpu-sim_git-commit-warpsim-" WARPSIM_VERSION;
 
+__attribute__((used)) static const char replay_build_name[] =
+    "\0accelsim-commit-warpsim-" WARPSIM_VERSION;
+
 void log_header(const struct log *log, FILE *out) {
     const struct run_info *run = log->run;
+    if (run->replays) fprintf(out, "Accel-Sim [build %s]\n", &replay_build_name[1]);
     fprintf(out, "\n        *** GPGPU-Sim Simulator Version 4.2.0  [build %s] ***\n\n",
             &build_name[1]);
     fprintf(out, "warpsim " WARPSIM_VERSION ": the GPU is %s (%s)\n", run->gpu->name, run->origin);
@@ -39,6 +43,12 @@ void log_header(const struct log *log, FILE *out) {
 void log_launch_started(const struct log *log, const struct launch_record *record, FILE *out) {
     static const char *const limits[] = {" threads", " shmem", " regs", " cta_limit"};
     if (!record->timed) return;
+    if (record->trace_path) {
+        fputs("Processing kernel ", out);
+        print_plainly(out, record->trace_path, SIZE_MAX);
+        fprintf(out, "\nlaunching kernel name: %s uid: %" PRIu64 "\n", record->kernel_name,
+                record->number);
+    }
     fprintf(out, "GPGPU-Sim uArch: CTA/core = %u, limited by:", record->occupancy.blocks_per_sm);
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         if (record->occupancy.limits >> i & 1) fputs(limits[i], out);
@@ -188,7 +198,7 @@ static void print_issue_slots(const struct counters *total, FILE *out) {
     put_count(out, "\tW0_Scoreboard:", scoreboard);
     for (int i = 0; i < WARP_LANES; i++) {
         put_count(out, "\tW", i + 1);
-        put_count(out, ":", total->ops_by_active_lanes[i]);
+        put_count(out, ":", total->ops_by_active_lanes[i + 1]);
     }
     fputc('\n', out);
 }
@@ -262,4 +272,7 @@ void log_region(const struct log *log, const struct region_record *record, FILE 
     fputc('\n', out);
 }
 
-void log_exit(FILE *out) { fputs("GPGPU-Sim: *** exit detected ***\n", out); }
+void log_exit(const struct log *log, FILE *out) {
+    if (log->run->replays) fputs("GPGPU-Sim: *** simulation thread exiting ***\n", out);
+    fputs("GPGPU-Sim: *** exit detected ***\n", out);
+}

@@ -17,4 +17,4 @@ void log_launch_started(const struct log *log, const struct launch_record *recor
 void log_launch_ended(struct log *log, const struct launch_record *record, FILE *out);
 // The whole run, main, has no line of its own.
 void log_region(const struct log *log, const struct region_record *record, FILE *out);
-void log_exit(FILE *out);
+void log_exit(const struct log *log, FILE *out);

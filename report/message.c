@@ -19,6 +19,7 @@ static const size_t BODY_BYTES[MESSAGE_KIND_COUNT] = {
     [MESSAGE_REGION] = sizeof(struct region_record),
     [MESSAGE_SERIES] = sizeof(struct series),
     [MESSAGE_BYPASS] = sizeof(enum bypass),
+    [MESSAGE_UNKNOWN_OPCODES] = sizeof(struct unknown_opcodes),
 };
 
 enum { CHARGE_COUNT = sizeof(struct op_charges) / sizeof(uint64_t) };
@@ -70,6 +71,8 @@ void message_write(struct message message, FILE *out) {
         write_text(out, message.region->path, strlen(message.region->path));
     if (message.kind != MESSAGE_LAUNCH) return;
     write_text(out, message.launch->kernel_name, strlen(message.launch->kernel_name));
+    if (message.launch->trace_path)
+        write_text(out, message.launch->trace_path, strlen(message.launch->trace_path));
     if (message.launch->detail) write_detail(out, message.launch->detail);
 }
 
@@ -155,11 +158,14 @@ static void read_message(struct reader *reader, struct message *message) {
     if (message->kind == MESSAGE_LAUNCH) {
         struct launch_record *launch = body;
         launch->kernel_name = read_text(reader);
+        if (launch->trace_path) launch->trace_path = read_text(reader);
         if (launch->detail) launch->detail = read_detail(reader);
     } else if (message->kind == MESSAGE_REGION) {
         ((struct region_record *)body)->path = read_text(reader);
         expect(reader, message->region->name_offset <= strlen(message->region->path));
     }
+    expect(reader, message->kind != MESSAGE_UNKNOWN_OPCODES ||
+                       message->unknown_opcodes->count <= MOST_UNKNOWN_OPCODES);
     expect(reader, message->kind != MESSAGE_SERIES || message->series->count <= SERIES_POINTS);
     expect(reader,
            message->kind != MESSAGE_TRANSFER || message->transfer->kind < TRANSFER_KIND_COUNT);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/records.h"
+#include "base/unknown_opcodes.h"
 
 // A call that went around warpsim, and failed. Some programs, such as those that use MPI, only
 // probe the driver and then do well without it.
@@ -17,6 +18,7 @@ enum message_kind {
     MESSAGE_SERIES,
     MESSAGE_STOP, // the process ends after its last chosen launch
     MESSAGE_BYPASS,
+    MESSAGE_UNKNOWN_OPCODES,
     MESSAGE_KIND_COUNT
 };
 
@@ -30,6 +32,7 @@ struct message {
         const struct region_record *region;
         const struct series *series;
         const enum bypass *bypass;
+        const struct unknown_opcodes *unknown_opcodes;
     };
 };
 

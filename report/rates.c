@@ -33,7 +33,7 @@ struct rates rates_of(const struct counters *counters, const struct gpu_config *
     uint64_t dram_bytes =
         (counters->dram_read_bursts + counters->dram_write_bursts) * dram_burst_bytes(gpu);
     uint64_t sm_cycles = cycles * gpu->sm_count, lanes = 0;
-    for (unsigned i = 0; i < WARP_LANES; i++) lanes += (i + 1) * counters->ops_by_active_lanes[i];
+    for (unsigned i = 1; i <= WARP_LANES; i++) lanes += i * counters->ops_by_active_lanes[i];
     uint64_t useful_passes = counters->shared_passes - counters->shared_conflict_cycles;
     struct rates rates = {
         .seconds = (double)cycles / hertz,

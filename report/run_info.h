@@ -10,6 +10,7 @@ struct run_info {
     const char *origin; // why it is this GPU
     double start_seconds;
     struct rank rank;
+    bool replays; // traces, and runs no program
 };
 
 // The host's time, from an arbitrary start.

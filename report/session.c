@@ -20,6 +20,8 @@
 
 struct session {
     struct config *config;
+    bool borrows_config, is_cut_short;
+    char *trace_folder;
     struct run_info run;
     unsigned threads;
     struct profile *profile; // usually NULL
@@ -42,6 +44,13 @@ static void report_failure(struct session *session, struct error *error) {
     if (!session->failed) fprintf(stderr, "warpsim: %s\n", error_message(error));
     session->failed = true;
     error_clear(error);
+}
+
+void session_fail(struct session *session, struct error *error) {
+    if (session->channel >= 0) progress_erase(&session->progress);
+    session->failed = false; // this one matters more than any before it
+    session->is_cut_short = true;
+    report_failure(session, error);
 }
 
 // The log follows what the program has printed so far. It bypasses the stream's buffer, so that
@@ -126,16 +135,15 @@ static void run_transferred(void *context, const struct transfer_record *record)
     tell_command(context, (struct message){MESSAGE_TRANSFER, .transfer = record});
 }
 
+static void run_lost_output(void *context) { ((struct session *)context)->failed = true; }
+
 struct run_listener session_listener(struct session *session) {
     if (session->channel < 0)
         return (struct run_listener){session, log_started, NULL, log_ended, .stopped = log_stopped};
-    return (struct run_listener){session,
-                                 run_started,
-                                 session->progress.enabled ? run_progressed : NULL,
-                                 run_ended,
-                                 run_stopped,
-                                 session->sends_detail ? run_transferred : NULL,
-                                 session->sends_detail};
+    return (struct run_listener){
+        session,         run_started,          session->progress.enabled ? run_progressed : NULL,
+        run_ended,       run_stopped,          session->sends_detail ? run_transferred : NULL,
+        run_lost_output, session->sends_detail};
 }
 
 void session_add_region(struct session *session, const struct region_record *record) {
@@ -149,6 +157,14 @@ void session_add_region(struct session *session, const struct region_record *rec
 
 void session_add_series(struct session *session, const struct series *series) {
     tell_command(session, (struct message){MESSAGE_SERIES, .series = series});
+}
+
+void session_add_unknown_opcodes(struct session *session, const struct unknown_opcodes *unknown) {
+    if (session->channel >= 0)
+        tell_command(session,
+                     (struct message){MESSAGE_UNKNOWN_OPCODES, .unknown_opcodes = unknown});
+    else
+        coverage_add_unknown_opcodes(&session->coverage, unknown);
 }
 
 static bool resolve_settings(struct session *session, struct error *error) {
@@ -171,6 +187,9 @@ static bool open_under_run(struct session *session, const char *channel, const c
     session->channel = channel_connect(channel, error);
     session->progress = progress_new();
     session->sends_detail = getenv(CHANNEL_DETAIL_VARIABLE);
+    const char *trace_folder = getenv(CHANNEL_TRACE_VARIABLE);
+    if (trace_folder && !(session->trace_folder = strdup(trace_folder)))
+        return error_out_of_memory(error);
     return session->channel >= 0 &&
            config_read_text(session->config, config_text, CHANNEL_CONFIG_VARIABLE, error) &&
            resolve_settings(session, error) &&
@@ -181,7 +200,7 @@ static bool open_under_run(struct session *session, const char *channel, const c
 
 static bool open_under_swap(struct session *session, struct error *error) {
     session->run.start_seconds = wall_seconds();
-    session->run.origin = default_gpu_read(session->config, error);
+    if (!session->run.origin) session->run.origin = default_gpu_read(session->config, error);
     if (!session->run.origin || !resolve_settings(session, error)) return false;
     session->log.run = &session->run;
     session->coverage.gpu = session->run.gpu;
@@ -194,8 +213,9 @@ static bool open_reports(struct session *session, struct error *error) {
     const char *channel = getenv(CHANNEL_VARIABLE);
     const char *config_text = getenv(CHANNEL_CONFIG_VARIABLE);
     locale_t program_locale = uselocale(session->c_locale);
-    bool opened = channel && config_text ? open_under_run(session, channel, config_text, error)
-                                         : open_under_swap(session, error);
+    bool opened = channel && config_text && !session->borrows_config
+                      ? open_under_run(session, channel, config_text, error)
+                      : open_under_swap(session, error);
     uselocale(program_locale);
     return opened;
 }
@@ -207,18 +227,22 @@ static void session_free(struct session *session) {
     profile_free(session->profile);
     map_pages_close(&session->map_pages);
     if (session->c_locale) freelocale(session->c_locale);
-    if (session->config) config_free(session->config);
+    free(session->trace_folder);
+    if (session->config && !session->borrows_config) config_free(session->config);
     free(session);
 }
 
-struct session *session_open(struct error *error) {
+// With no `config`, it makes its own.
+static struct session *open_with(struct config *config, struct run_info run, struct error *error) {
     struct session *session = malloc(sizeof *session);
     if (!session) {
         error_out_of_memory(error);
         return NULL;
     }
     *session = (struct session){
-        .config = config_new(),
+        .config = config ? config : config_new(),
+        .borrows_config = config,
+        .run = run,
         .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .channel = -1,
     };
@@ -229,6 +253,15 @@ struct session *session_open(struct error *error) {
         return session;
     session_free(session);
     return NULL;
+}
+
+struct session *session_open(struct error *error) {
+    return open_with(NULL, (struct run_info){0}, error);
+}
+
+struct session *session_open_for_traces(struct config *config, const char *origin,
+                                        struct error *error) {
+    return open_with(config, (struct run_info){.origin = origin, .replays = true}, error);
 }
 
 static void turn_success_into_failure(int exit_status, void *unused) {
@@ -244,7 +277,7 @@ void session_close(struct session *session) {
         channel_hang_up(session->channel);
     } else {
         coverage_print(&session->coverage, LOG_PREFIX, session->pending);
-        log_exit(session->pending);
+        if (!session->is_cut_short) log_exit(&session->log, session->pending);
         write_pending(session);
         coverage_print_warnings(&session->coverage, LOG_PREFIX, stderr);
     }
@@ -260,3 +293,4 @@ unsigned session_threads(const struct session *session) { return session->thread
 struct profile *session_profile(const struct session *session) {
     return session->profile;
 }
+const char *session_trace_folder(const struct session *session) { return session->trace_folder; }

@@ -272,6 +272,13 @@ static json_t *missed_names_value(const struct coverage *coverage) {
     return names;
 }
 
+static json_t *unknown_opcodes_value(const struct unknown_opcodes *unknown) {
+    json_t *value = json_object();
+    for (uint32_t i = 0; i < unknown->count; i++)
+        json_put(&value, unknown->items[i].name, json_count(unknown->items[i].warp_insts));
+    return value;
+}
+
 bool stats_finish(struct stats *stats, const struct tally *tally, const struct coverage *coverage,
                   int wait_status) {
     json_t *ending = json_pack("{sososOsO}", "kernels", json_kernels(tally, true), "regions",
@@ -281,6 +288,8 @@ bool stats_finish(struct stats *stats, const struct tally *tally, const struct c
         json_put(&ending, "untimed_total", total_value(stats, coverage, false));
         json_put(&ending, "unmatched_kernels", missed_names_value(coverage));
     }
+    if (coverage->unknown_opcodes.count)
+        json_put(&ending, "unknown_opcodes", unknown_opcodes_value(&coverage->unknown_opcodes));
     json_t *exit = WIFSIGNALED(wait_status) ? json_pack("{si}", "signal", WTERMSIG(wait_status))
                                             : json_pack("{si}", "status", WEXITSTATUS(wait_status));
     if (coverage->stopped) json_put(&exit, "stopped", json_true());

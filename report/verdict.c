@@ -118,7 +118,7 @@ static void say_where(struct verdict *verdict) {
     struct source_reader reader = {0};
     print_place(out, &reader, place);
     source_reader_clear(&reader);
-    if (!place->file) fputs(" (-lineinfo gives the source line)", out);
+    if (!place->file && !place->is_traced) fputs(" (-lineinfo gives the source line)", out);
     fclose(out);
 }
 

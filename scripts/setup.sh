@@ -2,7 +2,7 @@
 # repository's root. System packages come from apt; everything else goes into build/.
 # shellcheck shell=bash disable=SC2034 # the scripts use these lists
 
-BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev libjansson-dev
+BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev liblzma-dev libjansson-dev
     libjs-chart.js)
 TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev)
 # For the report's page. Ubuntu has Chromium only as a snap, so there those tests may be skipped.

@@ -31,7 +31,9 @@ static bool read_flags(const struct gpu_flags *flags, struct config *config, FIL
     if (has_flag(flags, FLAG_GPU) || has_flag(flags, FLAG_CONFIG)) {
         fputs("from", origin);
     } else {
-        const char *start = default_gpu_read(config, error);
+        const char *start = flags->default_name ? default_gpu_read_or(config, flags->default_name,
+                                                                      flags->default_reason, error)
+                                                : default_gpu_read(config, error);
         if (!start) return false;
         fprintf(origin, "%s%s", start, flags->count ? ", with" : "");
     }

@@ -30,6 +30,7 @@ struct gpu_flag {
 struct gpu_flags {
     struct gpu_flag *given;
     size_t count;
+    const char *default_name, *default_reason; // NULL for the usual default
     char *origin; // after gpu_flags_load: where the config came from, for people to read
 };
 

@@ -152,6 +152,8 @@ void reports_add(struct reports *reports, struct message message, unsigned proce
     }
     if (message.kind == MESSAGE_REGION)
         check_memory(reports, tally_add_region(&reports->tally, message.region, process));
+    if (message.kind == MESSAGE_UNKNOWN_OPCODES)
+        coverage_add_unknown_opcodes(&reports->coverage, message.unknown_opcodes);
     reports->coverage.stopped |= message.kind == MESSAGE_STOP;
     if (reports->stats_file.stream && !add_to_stats(reports->stats, message, process))
         give_up(reports, &reports->stats_file);
@@ -164,7 +166,9 @@ void reports_finish(struct reports *reports, int wait_status) {
     if (reports->log_file.stream)
         coverage_print(&reports->coverage, LOG_PREFIX, reports->log_file.stream);
     // Scripts take this line to mean that the program was not killed.
-    if (reports->log_file.stream && WIFEXITED(wait_status)) log_exit(reports->log_file.stream);
+    bool has_ended =
+        WIFEXITED(wait_status) && !(reports->log.run->replays && WEXITSTATUS(wait_status));
+    if (reports->log_file.stream && has_ended) log_exit(&reports->log, reports->log_file.stream);
     if (!close_file(&reports->log_file)) give_up(reports, &reports->log_file);
     if (reports->stats_file.stream &&
         !(stats_finish(reports->stats, &reports->tally, &reports->coverage, wait_status) &&

@@ -21,7 +21,7 @@ int run_command(int argc, char **argv) {
     if (!parse_flags(&flags, argc, argv, &error))
         status = command_fail(&error);
     else if (flags.help)
-        printf("%s%s", help, RUN_FLAG_HELP);
+        printf("%s%s" PROGRAM_GPU_HELP, help, RUN_FLAG_HELP);
     else
         status = simulate(&flags);
     run_flags_free(&flags);

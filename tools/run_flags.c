@@ -18,9 +18,8 @@ const char RUN_FLAG_HELP[] = GPU_FLAG_HELP
     "  --profiler-range        between cudaProfilerStart and cudaProfilerStop\n"
     "  --stop                  end the program after the last chosen launch\n"
     "  --skip-untimed          do not run the rest at all, which spoils their results\n"
-    "  --caches keep|flush     what becomes of the caches before a timed launch (default: keep)\n\n"
-    "With neither --gpu nor --config the GPU is that of ./gpgpusim.config, or else "
-    "the " CONFIG_DEFAULT_GPU ".\n";
+    "  --caches keep|flush     what becomes of the caches before a timed launch (default: "
+    "keep)\n\n";
 
 // Each of these stands for an option. One that is repeated adds to a list, if it has a separator.
 static const struct selection_flag {

@@ -1,7 +1,8 @@
-// The flags that `warpsim run` and `warpsim stat` share.
+// The flags that `warpsim run`, `stat`, `replay` and `trace` share.
 #pragma once
 #include "tools/gpu_flags.h"
 #include "tools/reports.h"
+#include "tools/trace_folder.h"
 
 enum {
     BY_NUMBER,
@@ -22,6 +23,8 @@ struct run_flags {
     struct report_wishes reports;
     char *selection[SELECTION_FLAG_COUNT]; // settings, as for --set
     char **command;
+    char *traces; // to replay, in place of a command
+    struct trace_folder recording;
 };
 
 // A subcommand's own codes for getopt_long start at FLAG_AFTER_RUN.
@@ -52,6 +55,13 @@ enum {
 // clang-format on
 
 extern const char RUN_FLAG_HELP[];
+
+#define PROGRAM_GPU_HELP                                                             \
+    "With neither --gpu nor --config the GPU is that of ./gpgpusim.config, or else " \
+    "the " CONFIG_DEFAULT_GPU ".\n"
+#define REPLAY_GPU_HELP                                                                           \
+    "With neither --gpu nor --config the GPU is that of ./gpgpusim.config, or else the one that " \
+    "a\nrecording names, or else the nearest to the trace's architecture.\n"
 
 // Takes whatever getopt_long has returned that is not the subcommand's own.
 bool run_flags_add(struct run_flags *flags, int code, char **argv, struct error *error);

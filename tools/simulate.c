@@ -1,4 +1,4 @@
-// Starts a program on warpsim's libcudart, and reports on its launches.
+// Starts a program on warpsim's libcudart, or a replay of traces, and reports on its launches.
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +11,7 @@
 #include "tools/program.h"
 #include "tools/run_flags.h"
 #include "tools/supervise.h"
+#include "tools/trace_gpu.h"
 
 static bool pass_on_threads(const char *flag, struct error *error) {
     unsigned threads;
@@ -45,8 +46,12 @@ static bool settle(const struct run_flags *flags, struct config *config, struct 
     if (!(flags->functional ? config_choose_mode(config, true, error)
                             : environment_apply_mode(config, error)))
         return false;
-    *run = (struct run_info){config, config_resolve(config, error), flags->gpu.origin,
-                             wall_seconds(), environment_rank()};
+    *run = (struct run_info){config,
+                             config_resolve(config, error),
+                             flags->gpu.origin,
+                             wall_seconds(),
+                             environment_rank(),
+                             flags->traces};
     return run->gpu && selection_check(&run->gpu->selection, error) &&
            pass_on_threads(flags->threads, error) && pass_on_config(config, error) &&
            pass_on_detail(&flags->reports, error);
@@ -65,7 +70,7 @@ static bool explain_gaps(const struct program *program, const struct outcome *ou
                 outcome->launching_count ? "part of the program was not" : "nothing was");
         return false;
     }
-    if (outcome->process_count) return true;
+    if (outcome->process_count || !program) return true;
     struct error explanation = {0};
     bool never_could = program_explain_absence(program, &explanation);
     command_fail(&explanation);
@@ -93,17 +98,22 @@ static int conclude(const struct program *program, struct reports *reports,
     return status || sound ? status : EXIT_TROUBLE;
 }
 
-static int run_found_program(const struct run_flags *flags, const struct run_info *run,
+// With no `program`, the command is one of our own.
+static int run_found_program(struct run_flags *flags, const struct run_info *run,
                              const struct program *program) {
     struct error error = {0};
-    if (!program_swap_runtime(program, &error)) return command_fail(&error);
+    if ((program && !program_swap_runtime(program, &error)) ||
+        !trace_folder_prepare(&flags->recording, run->rank, &error))
+        return command_fail(&error);
     struct reports *reports = reports_open(run, &flags->reports, flags->command, &error);
     if (!reports) return command_fail(&error);
     struct outcome outcome;
-    int status = supervise(program->path, flags->command, reports, &outcome, &error)
+    int status = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
+                           &outcome, &error)
                      ? conclude(program, reports, &outcome)
                      : fail_to_start(&error);
     reports_free(reports);
+    trace_folder_tell(&flags->recording);
     return status;
 }
 
@@ -111,11 +121,20 @@ int simulate(struct run_flags *flags) {
     struct error error = {0};
     struct run_info run;
     struct program program = {0};
+    struct trace_gpu trace_gpu = {0};
+    char *replay[] = {"warpsim", "replay", "--", flags->traces, NULL};
+    if (flags->traces && !trace_gpu_of(flags->traces, &trace_gpu, &error))
+        return command_fail(&error);
+    if (flags->traces) flags->command = replay;
+    flags->gpu.default_name = trace_gpu.name;
+    flags->gpu.default_reason = trace_gpu.reason;
     struct config *config = gpu_flags_load(&flags->gpu, &error);
     if (!config) return command_fail(&error);
     int status;
     if (!settle(flags, config, &run, &error))
         status = command_fail(&error);
+    else if (flags->traces)
+        status = run_found_program(flags, &run, NULL);
     else if (!program_find(&program, flags->command[0], &error))
         status = fail_to_start(&error);
     else

@@ -4,11 +4,12 @@
 
 #include "tools/commands.h"
 #include "tools/run_flags.h"
+#include "trace/list.h"
 
 enum { DEFAULT_LINE_COUNT = 3, MOST_LINES = 1000000 };
 
 static const char help[] =
-    "usage: warpsim stat [FLAGS] -- PROGRAM [ARGS]\n\n"
+    "usage: warpsim stat [FLAGS] -- PROGRAM [ARGS]\n       warpsim stat [FLAGS] TRACES\n\n"
     "Runs a CUDA program as `warpsim run` does. Then it says on stderr how each kernel used the "
     "GPU,\n"
     "what became of its issue slots, and what limits the slowest. Build with -lineinfo for source\n"
@@ -69,7 +70,9 @@ static bool parse_flags(struct run_flags *flags, struct stat_options *stat, int 
         default: is_sound = run_flags_add(flags, code, argv, error);
         }
     }
-    return is_sound && run_flags_take_command(flags, argc, argv, error);
+    if (!is_sound || !run_flags_take_command(flags, argc, argv, error)) return false;
+    if (optind + 1 == argc && looks_like_traces(argv[optind])) flags->traces = argv[optind];
+    return true;
 }
 
 int stat_command(int argc, char **argv) {
@@ -80,7 +83,7 @@ int stat_command(int argc, char **argv) {
     if (!parse_flags(&flags, &stat, argc, argv, &error))
         status = command_fail(&error);
     else if (flags.help)
-        printf("%s%s", help, RUN_FLAG_HELP);
+        printf("%s%s" PROGRAM_GPU_HELP, help, RUN_FLAG_HELP);
     else
         status = simulate(&flags);
     run_flags_free(&flags);

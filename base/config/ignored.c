@@ -24,10 +24,6 @@ static const char *const ignorable[] = {
     // Trace replay.
     "specialized_unit_1", "specialized_unit_2", "specialized_unit_3", "specialized_unit_4",
     "specialized_unit_5", "specialized_unit_6", "specialized_unit_7", "specialized_unit_8", "trace",
-    "trace_opcode_latency_initiation_dp", "trace_opcode_latency_initiation_int",
-    "trace_opcode_latency_initiation_sfu", "trace_opcode_latency_initiation_sp",
-    "trace_opcode_latency_initiation_spec_op_1", "trace_opcode_latency_initiation_spec_op_2",
-    "trace_opcode_latency_initiation_spec_op_3", "trace_opcode_latency_initiation_spec_op_4",
     "trace_opcode_latency_initiation_spec_op_5", "trace_opcode_latency_initiation_spec_op_6",
     "trace_opcode_latency_initiation_spec_op_7", "trace_opcode_latency_initiation_spec_op_8",
     "trace_opcode_latency_initiation_tensor",
@@ -48,7 +44,7 @@ static const char *const ignorable[] = {
     "gpgpu_ptx_force_max_capability", "gpgpu_ptx_save_converted_ptxplus", "gpgpu_ptx_use_cuobjdump",
     "keep", "save_embedded_ptx",
     // Launch limits and device-side launches.
-    "cdp_latency", "gpgpu_cdp_enabled", "gpgpu_concurrent_kernel_sm", "gpgpu_max_completed_cta",
+    "cdp_latency", "gpgpu_cdp_enabled", "gpgpu_max_completed_cta",
     "gpgpu_num_cta_barriers",
     "gpgpu_runtime_pending_launch_count_limit", "gpgpu_runtime_sync_depth_limit",
     // Parts of the SM that are modelled in another way, or not at all.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/counters.h"
+#include "base/trace_options.h"
 #include "base/util.h"
 
 #define KB (UINT64_C(1) << 10)
@@ -68,6 +69,7 @@ const struct config_option option_table[] = {
 #include "base/config/options/run.def"
 #include "base/config/options/sm.def"
 #include "base/config/options/memory.def"
+#include "base/config/options/trace.def"
 };
 // clang-format on
 

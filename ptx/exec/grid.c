@@ -8,9 +8,6 @@
 // A GPU hands out shared memory in pieces of this size, and faults only beyond the last.
 enum { SHARED_GRANULE_BYTES = 256 };
 
-// The timing model finds the local memory of launches that run at once this far apart.
-#define SEAT_LOCAL_BYTES (UINT64_C(1) << 37)
-
 static void unmap(struct ptx_mapping *mapping) {
     if (mapping->start) munmap(mapping->start, mapping->bytes);
     *mapping = (struct ptx_mapping){0};
@@ -134,6 +131,7 @@ static bool set_up(struct ptx_grid *grid) {
     grid->threads_per_block = dim3_volume(launch->block);
     source_init(grid);
     stack_lay_out(grid);
+    grid->source.local_bytes = grid->local_bytes;
     grid->sms = lines_alloc(launch->gpu->sm_count * sizeof *grid->sms);
     for (unsigned i = 0; grid->sms && i < launch->gpu->sm_count; i++)
         grid->sms[i] = (struct sm_state){

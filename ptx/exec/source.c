@@ -49,6 +49,7 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     struct sm_state *sm = warp->sm;
     sm->cycle = cycle;
     sm->step = result;
+    sm->tells_lanes = result->note_lanes;
     sm->released_warps = 0;
     result->memory.lanes = 0;
     result->parting = LANES_STAY;
@@ -63,6 +64,10 @@ static void step(void *handle, uint64_t cycle, struct warp_step *result) {
     if (warp->op->loads_globally) preload_data(warp, warp->op);
 }
 
+static struct op_origin origin_of(const struct warp_source *source, uint32_t index) {
+    return ptx_kernel_origin(((const struct ptx_grid *)source)->launch.kernel, index);
+}
+
 void source_init(struct ptx_grid *grid) {
     const struct ptx_launch *launch = &grid->launch;
     grid->source = (struct warp_source){
@@ -71,6 +76,9 @@ void source_init(struct ptx_grid *grid) {
         .register_count = launch->kernel->machine_registers,
         .code_offset = launch->code_offset,
         .code_ops = launch->kernel->needs.machine_ops,
+        .op_limit = launch->kernel->needs.machine_ops,
+        .first_other_register = launch->kernel->first_other_register,
+        .origin_of = origin_of,
         .start_block = start_block,
         .next_op = next_op,
         .preload = preload,

@@ -138,6 +138,7 @@ struct sm_state {
     uint32_t shared_bytes; // of a block
     uint32_t released_warps;
     uint32_t open_notices; // arrivals at mbarriers that copies have yet to make
+    bool tells_lanes;      // to the step
     bool changed;          // since the last look for a deadlock
 
     struct pending *pending;
@@ -192,6 +193,12 @@ static inline uint64_t read_wide(const struct warp *warp, const uint32_t places[
     return (uint64_t)word_at(warp, places[1])[lane] << 32 | word_at(warp, places[0])[lane];
 }
 
+ALWAYS_INLINE void tell_lanes(const struct warp *warp, const struct machine_op *first,
+                              unsigned count, uint32_t lanes) {
+    if (UNLIKELY(warp->sm->tells_lanes) && count)
+        warp->sm->step->note_lanes(warp->sm->step, first, count, lanes);
+}
+
 // Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
 // how many machine ops that was.
 ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
@@ -205,6 +212,7 @@ ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
             uint64_t turned_off = count_bits(active ^ lanes);
             if (op->counts_guard) counts->ptx_thread_insts -= turned_off;
             if (op->flops) counts->flops[op->flop_kind] -= turned_off * op->flops;
+            tell_lanes(warp, op->machine_ops, op->machine_op_count, lanes);
         }
         if (LIKELY(lanes) && !op->handler(warp, op, lanes)) {
             insts = op->ptx_count;
@@ -249,8 +257,7 @@ bool stack_check_total(const struct ptx_grid *grid, struct error *error);
 // Where the timing model finds a lane's local memory.
 static inline uint64_t local_timing_address(const struct warp *warp, unsigned lane,
                                             uint64_t offset) {
-    return warp->local_timing_base + offset / 4 * LOCAL_WORD_STRIDE_BYTES + 4 * (uint64_t)lane +
-           offset % 4;
+    return local_timing_address_of(warp->local_timing_base, lane, offset);
 }
 
 // functional.c

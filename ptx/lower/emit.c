@@ -148,7 +148,8 @@ static void emit_machine_ops(struct emitter *e, const struct node *node) {
             part->writes[part->write_count++] = machine_register(e, machine->outs[i]);
     }
     for (unsigned i = 0; i < count; i++) {
-        kernel->statements[kernel->needs.machine_ops] = node->op.statement;
+        kernel->sources[kernel->needs.machine_ops] =
+            (struct machine_op_source){node->op.statement, node->tile_products, machine->step};
         first[i].index = kernel->needs.machine_ops++;
         machine_price(e->l, node, e->first_other_register, &first[i]);
     }
@@ -267,7 +268,7 @@ static void allocate_code(struct emitter *e) {
         }
     e->l->kernel->machine_ops = e->machine_ops =
         ARENA_NEW(e->arena, struct machine_op, machine_ops);
-    e->l->kernel->statements = ARENA_NEW(e->arena, const struct ptx_statement *, machine_ops);
+    e->l->kernel->sources = ARENA_NEW(e->arena, struct machine_op_source, machine_ops);
 }
 
 static void measure_kernel(struct emitter *e) {
@@ -289,7 +290,7 @@ static void measure_kernel(struct emitter *e) {
         local_bytes += function->local_bytes;
     }
     e->first_predicate_word = FIRST_WORD + words;
-    e->first_other_register = FIRST_WORD + machine_words;
+    kernel->first_other_register = e->first_other_register = FIRST_WORD + machine_words;
     kernel->machine_registers = e->first_other_register + machine_others;
     kernel->register_bytes =
         e->first_predicate_word * WORD_BYTES + round_up(4 * (uint64_t)predicates, 64);

@@ -9,7 +9,7 @@ static void keep_counters(void *counters, const struct launch_record *record) {
 struct system *test_system(const struct gpu_config *gpu, struct counters *counters) {
     struct error error = {0};
     struct system *system = system_new(
-        &(struct system_setup){gpu, 1, {counters, .ended = keep_counters}, NULL, NULL}, &error);
+        &(struct system_setup){gpu, 1, .listener = {counters, .ended = keep_counters}}, &error);
     ck_assert_msg(system != NULL, "%s", error_message(&error));
     return system;
 }

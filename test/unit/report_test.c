@@ -80,7 +80,7 @@ static bool printed(const char *part) { return fflush(out) == 0 && strstr(text, 
 START_TEST(counters_have_distinct_names_in_the_order_of_the_struct) {
     ck_assert_str_eq(counter_info(COUNTER_INDEX(dram_cycles))->name, "dram_cycles");
     ck_assert_str_eq(counter_info(COUNTER_INDEX(stall_slots[STALL_fence]))->name, "stall_fence");
-    ck_assert_str_eq(counter_info(COUNTER_INDEX(ops_by_active_lanes[31]))->name,
+    ck_assert_str_eq(counter_info(COUNTER_INDEX(ops_by_active_lanes[32]))->name,
                      "ops_with_32_lanes");
     ck_assert_str_eq(counter_info(COUNTER_INDEX(l1[CLIENT_local_read][OUTCOME_miss]))->name,
                      "l1_local_read_miss");

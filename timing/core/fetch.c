@@ -42,8 +42,8 @@ static struct cache_result look_up(struct sm *sm, const struct sm_warp *warp, ui
 
 // Keeps a few lines ahead of a warp that is running through code for the first time.
 static void prefetch(struct sm *sm, const struct sm_warp *warp, uint32_t line, uint64_t cycle) {
-    uint32_t last = min_u64(line + sm->gpu->instruction_prefetch_lines,
-                            (warp->source->code_ops - 1) >> sm->fetch_shift);
+    uint32_t last =
+        min_u64(line + sm->gpu->instruction_prefetch_lines, last_line_to_prefetch(sm, warp, line));
     while (sm->prefetch_line >= line && sm->prefetch_line < last &&
            !look_up(sm, warp, sm->prefetch_line + 1, true, cycle).refused)
         sm->prefetch_line++;

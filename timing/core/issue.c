@@ -149,7 +149,7 @@ ALWAYS_INLINE bool take_step(struct sm *sm, struct sm_warp *warp, uint64_t cycle
     warp->step_parting = step->parting;
     warp->next_step_op = step->next;
     warp->active_lanes = step->active_lanes;
-    warp->entry->counters.ops_by_active_lanes[count_bits(step->active_lanes) - 1] += step->op_count;
+    warp->entry->counters.ops_by_active_lanes[count_bits(step->active_lanes)] += step->op_count;
     if (UNLIKELY(step->released_warps)) release_warps(sm, warp, step->released_warps, cycle);
     return true;
 }

@@ -202,7 +202,7 @@ static void count_life(struct sm *sm, const struct sm_warp *warp, uint64_t end) 
     sm->live &= ~warp->bit;
     counters->active_warp_cycles += end - warp->start_cycle;
     if (warp->step_ops)
-        counters->ops_by_active_lanes[count_bits(warp->active_lanes) - 1] -= warp->step_ops;
+        counters->ops_by_active_lanes[count_bits(warp->active_lanes)] -= warp->step_ops;
     if (--entry->live_warps == 0) counters->active_sm_cycles += end - entry->active_since;
 }
 

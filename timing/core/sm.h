@@ -20,7 +20,6 @@ enum {
     EVENTS_PER_FAIR_TURN = 1021,
     MAX_LOADS_IN_FLIGHT = 1023,
     COPY_BATCHES = 16,
-    MAX_WARPS_PER_BLOCK = MAX_THREADS_PER_BLOCK / WARP_LANES
 };
 
 // A cycle, with the stall that a wait for it counts as. The later of two is the greater.
@@ -273,12 +272,19 @@ void issue_reopen_queue(struct sm *sm, uint64_t cycle);
 // fetch.c
 bool fetch_look_up(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle);
 // False if the warp must wait, and then fetch_receive resumes it.
+// A trace may run past the end of its code, as far as that was known. Then there is no telling.
+ALWAYS_INLINE uint32_t last_line_to_prefetch(const struct sm *sm, const struct sm_warp *warp,
+                                             uint32_t line) {
+    uint32_t last = (warp->source->code_ops - 1) >> sm->fetch_shift;
+    return line <= last ? last : UINT32_MAX;
+}
+
 ALWAYS_INLINE bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
     struct known_lines *known = &sm->known_lines;
     uint64_t number = warp->first_line + line, bit = UINT64_C(1) << number % KNOWN_LINES;
     struct known_line *entry = &known->lines[number % KNOWN_LINES];
     bool may_prefetch = sm->prefetch_line - line < sm->prefetch_lines &&
-                        sm->prefetch_line < (warp->source->code_ops - 1) >> sm->fetch_shift;
+                        sm->prefetch_line < last_line_to_prefetch(sm, warp, line);
     if (UNLIKELY(entry->number != number || !(known->present & bit) || may_prefetch))
         return fetch_look_up(sm, warp, line, cycle);
     known->used |= bit;

@@ -8,7 +8,7 @@ static void count_parked(const struct sm *sm, const struct sm_warp *warp, uint64
     if (!sm->is_watched) return;
     size_t last = writers_of(warp)[0];
     bool at_barrier = sm_warp_waits_for(warp, STALL_barrier);
-    size_t waiter = at_barrier ? min_u64(last + 1, warp->source->code_ops - 1) : warp->op->index;
+    size_t waiter = at_barrier ? min_u64(last + 1, warp->source->op_limit - 1) : warp->op->index;
     watch_stall(warp, waiter, at_barrier ? last : watch_cause(warp), stall, slots);
     watch_mark(warp, waiter);
 }

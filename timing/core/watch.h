@@ -54,7 +54,7 @@ ALWAYS_INLINE size_t watch_cause(const struct sm_warp *warp) {
 // Likewise the op that holds its unit. An op of another launch cannot be charged, so then itself.
 ALWAYS_INLINE size_t watch_unit_cause(const struct sm_warp *warp) {
     const struct sm_unit *unit = warp->unit;
-    return unit->last_entry == warp->entry && unit->last_op < warp->source->code_ops
+    return unit->last_entry == warp->entry && unit->last_op < warp->source->op_limit
                ? unit->last_op
                : warp->op->index;
 }

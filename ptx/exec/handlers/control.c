@@ -32,6 +32,8 @@ INLINE bool follow(struct warp *warp, const struct edge *edge) {
 INLINE uint32_t branching_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {
     uint32_t taken = lanes & read_predicate_operand(warp, op, 0);
     warp->sm->counts.ptx_thread_insts -= count_bits(lanes ^ taken);
+    bool is_issued = op->machine_op_count;
+    tell_lanes(warp, op->machine_ops + op->machine_op_count - is_issued, is_issued, taken);
     return taken;
 }
 

@@ -1,0 +1,9 @@
+// Runs the kernels and copies of a list of traces.
+#pragma once
+#include "base/unknown_opcodes.h"
+#include "device/system.h"
+
+// On the first device of a new system, to the list's end or a limit. `path` is as for
+// trace_list_open. After a failure, the launches before it have run.
+bool replay(struct system *system, const char *path, struct unknown_opcodes *unknown,
+            struct error *error);

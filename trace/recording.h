@@ -1,0 +1,33 @@
+// The files that one GPU's launches are recorded in: a list, stats.csv, and one for each kernel.
+#pragma once
+#include <stdio.h>
+
+#include "base/records.h"
+#include "trace/list.h"
+
+// Starts as {.folder = ...}. Its files are made at first use.
+struct recording {
+    const char *folder;
+    unsigned context; // from 1; each process and device in a folder takes the next that is free
+    FILE *list, *stats;
+    // Lines of the list wait here for the kernels before them, so that it names only whole files.
+    struct waiting_line *first, *last;
+    // When the latest entries end, by their position; UINT64_MAX while they run.
+    uint64_t ends_ps[MOST_ENTRIES_BESIDE], entry_count;
+};
+
+// Keeps the launch's place in the list.
+bool recording_begin_kernel(struct recording *recording, const struct launch_record *record,
+                            uint64_t start_ps, struct error *error);
+// Of one that has begun. NULL when out of memory.
+char *recording_kernel_path(const struct recording *recording, const struct launch_record *record);
+// For every launch. `line_count` is 0 for one that has no file.
+bool recording_end_kernel(struct recording *recording, const struct launch_record *record,
+                          uint64_t line_count, struct error *error);
+// `offset` is in the address space.
+bool recording_add_copy(struct recording *recording, const struct transfer_record *record,
+                        uint64_t offset, struct error *error);
+void recording_close(struct recording *recording);
+
+// Whether a recording, or NVBit's tracer, could have written a file of this name.
+bool is_trace_file_name(const char *name);
