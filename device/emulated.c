@@ -48,8 +48,13 @@ static bool prepare(struct launch *launch, struct error *error) {
         .graph = request->graph,
     };
     launch->grid = ptx_grid_new(&setup, error);
-    if (launch->grid) launch->timed.source = ptx_grid_source(launch->grid, launch->record.timed);
-    return launch->grid;
+    if (!launch->grid) return false;
+    launch->timed.source = ptx_grid_source(launch->grid, launch->record.timed);
+    launch->inspection = device->system->inspection;
+    if (launch->inspection)
+        ptx_grid_inspect(launch->grid, launch->inspector = launch->inspection->launch_begins(
+                                           launch->inspection, launch));
+    return true;
 }
 
 static bool run_round(struct launch *launch, uint64_t inst_limit, struct ptx_round *round,
@@ -63,6 +68,9 @@ static void count(struct launch *launch) {
         ptx_grid_count(launch->grid, &launch->record.counters, launch->timed.sm_totals);
 }
 
-static void release(struct launch *launch) { ptx_grid_free(launch->grid); }
+static void release(struct launch *launch) {
+    if (launch->inspection) launch->inspection->launch_ends(launch->inspection, launch);
+    ptx_grid_free(launch->grid);
+}
 
 const struct launch_kind EMULATED_LAUNCH = {prepare, run_round, count, release};

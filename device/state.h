@@ -1,6 +1,7 @@
 // What the files of this folder share.
 #pragma once
 #include "device/chooser.h"
+#include "device/inspection.h"
 #include "device/regions.h"
 #include "device/system.h"
 #include "ptx/ptx.h"
@@ -50,6 +51,8 @@ struct launch {
     struct launch_record record;
     const struct launch_kind *kind;
     struct ptx_grid *grid;
+    struct inspection *inspection; // that has heard of its beginning
+    struct inspector *inspector;
     struct recorder *recorder;
     uint64_t recorded_lines;
     struct trace_source *replayed;
@@ -107,7 +110,8 @@ struct device {
 struct system {
     struct run_listener listener;
     const struct system_calls *system_calls;
-    struct profile *profile; // may be NULL
+    struct profile *profile;       // may be NULL
+    struct inspection *inspection; // likewise
     enum simd simd;
     struct thread_pool *pool;
     struct thread_pool *untimed_pool; // for launches that are not timed

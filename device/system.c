@@ -79,6 +79,10 @@ struct timeline *system_timeline(struct system *system) {
     return &system->timeline;
 }
 
+void system_inspect(struct system *system, struct inspection *inspection) {
+    system->inspection = inspection;
+}
+
 unsigned system_threads(const struct system *system) { return thread_pool_started(system->pool); }
 
 // NULL when a work comes first.

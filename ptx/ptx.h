@@ -112,6 +112,11 @@ void ptx_grid_free(struct ptx_grid *grid);
 // `timed` says that the timing model will run it. Otherwise only ask about its progress.
 struct warp_source *ptx_grid_source(struct ptx_grid *grid, bool timed);
 
+struct inspector;
+
+// Between steps. NULL takes it away.
+void ptx_grid_inspect(struct ptx_grid *grid, struct inspector *inspector);
+
 // Where a round has left a grid.
 struct ptx_round {
     uint64_t finished_blocks;

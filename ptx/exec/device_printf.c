@@ -196,5 +196,5 @@ bool device_assert(struct warp *warp, const struct op *op, uint32_t lanes) {
     error_set(&fault, ERROR_ASSERT, "%s", "");
     EACH_BIT (lane, lanes)
         if (!describe_assertion(warp, op, lane, &fault)) break;
-    return warp_fail(warp, op, &fault);
+    return warp_fail(warp, op, lowest_bit(lanes), &fault);
 }

@@ -22,8 +22,10 @@ void describe_kernel(const struct ptx_grid *grid, struct error *error) {
     demangle_append(error, grid->launch.kernel->needs.name);
 }
 
-bool warp_fail(struct warp *warp, const struct op *op, struct error *fault) {
+bool warp_fail(struct warp *warp, const struct op *op, unsigned lane, struct error *fault) {
     struct sm_state *sm = warp->sm;
+    struct inspector *inspector = sm->grid->inspector;
+    if (inspector && inspector->faulted) inspector->faulted(inspector, warp, op, lane, fault);
     warp->op = op;
     warp->state = STEP_FAULTS;
     if (sm->fault.kind) {
@@ -49,5 +51,5 @@ bool warp_fault(struct warp *warp, const struct op *op, unsigned lane, enum erro
     describe_op(op, &fault);
     if (!op->statement->instruction.source.line)
         error_append(&fault, "\nBuild with -lineinfo to see the line of the source.");
-    return warp_fail(warp, op, &fault);
+    return warp_fail(warp, op, lane, &fault);
 }

@@ -239,6 +239,8 @@ struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot
     state->resident |= UINT64_C(1) << slot;
     state->changed = true;
     state->counts.blocks++;
+    if (UNLIKELY(grid->inspector) && grid->inspector->block_started)
+        grid->inspector->block_started(grid->inspector, block);
     return block;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "ptx/code.h"
+#include "ptx/inspector.h"
 
 #define ALL_LANES UINT32_MAX
 
@@ -138,6 +139,7 @@ struct sm_state {
     uint32_t shared_bytes; // of a block
     uint32_t released_warps;
     uint32_t open_notices; // arrivals at mbarriers that copies have yet to make
+    bool is_inspected;     // op by op
     bool tells_lanes;      // to the step
     bool changed;          // since the last look for a deadlock
 
@@ -159,8 +161,9 @@ struct ptx_grid {
     struct warp_source source;
     struct ptx_launch launch;
     struct address_space memory;
-    bool defers;     // timing mode: global stores wait for the commit
-    bool concurrent; // functional mode on several threads
+    struct inspector *inspector; // usually NULL
+    bool defers;                 // timing mode: global stores wait for the commit
+    bool concurrent;             // functional mode on several threads
     uint64_t epoch;
     struct sm_state *sms;
     struct block **blocks; // by slot, then SM; those that are resident
@@ -201,7 +204,8 @@ ALWAYS_INLINE void tell_lanes(const struct warp *warp, const struct machine_op *
 
 // Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
 // how many machine ops that was.
-ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
+ALWAYS_INLINE uint32_t warp_run_with(struct warp *warp, uint64_t stop,
+                                     struct inspector *inspector) {
     const struct op *first = warp->op, *op = first;
     struct program_counts *counts = &warp->sm->counts;
     uint32_t active = warp->active, insts = 0, machine_ops = 0;
@@ -214,6 +218,7 @@ ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
             if (op->flops) counts->flops[op->flop_kind] -= turned_off * op->flops;
             tell_lanes(warp, op->machine_ops, op->machine_op_count, lanes);
         }
+        if (inspector) inspector->before_op(inspector, warp, op, lanes);
         if (LIKELY(lanes) && !op->handler(warp, op, lanes)) {
             insts = op->ptx_count;
             machine_ops = op->machine_op_count;
@@ -234,6 +239,14 @@ ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
             counts->flops[kind] +=
                 (op->flops_before[kind] - first->flops_before[kind]) * lane_count;
     return machine_ops + (op->machine_ops - first->machine_ops);
+}
+
+// inspect.c
+uint32_t warp_run_inspected(struct warp *warp, uint64_t stop);
+
+ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
+    return UNLIKELY(warp->sm->is_inspected) ? warp_run_inspected(warp, stop)
+                                            : warp_run_with(warp, stop, NULL);
 }
 
 // grid.c
@@ -386,7 +399,7 @@ bool pending_commit(struct warp_source *source, struct error *error);
 bool warp_fault(struct warp *warp, const struct op *op, unsigned lane, enum error_kind kind,
                 const char *format, ...) __attribute__((format(printf, 5, 6)));
 // Stops the warp, with a message that is complete.
-bool warp_fail(struct warp *warp, const struct op *op, struct error *fault);
+bool warp_fail(struct warp *warp, const struct op *op, unsigned lane, struct error *fault);
 struct dim3 warp_thread_index(const struct warp *warp, unsigned lane);
 void describe_kernel(const struct ptx_grid *grid, struct error *error);
 void describe_op(const struct op *op, struct error *error);
