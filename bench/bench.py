@@ -12,12 +12,13 @@ from speed.plan import Finding, Measure, Results, Scope, schedule
 from speed.programs import ROOT, BenchError, find_compiler, read_baseline
 from speed.runs import GPU, Peer, Runner
 from speed.threads import Crowding, Projection, TwoThreads
+from speed.traces import Record, Replay, find_sets
 
 MEASURES: dict[str, type[Measure]] = {
     measure.name: measure
     for measure in (
         *(Ratio, Sector, Functional, Paths, TwoThreads, Projection, Crowding),
-        *(Start, Launch, Memory, Growth),
+        *(Start, Launch, Memory, Growth, Replay, Record),
     )
 }
 
@@ -37,6 +38,7 @@ def parse_options(workloads: list[str]) -> argparse.Namespace:
     add("--runs", type=int, default=3, help="of which the median is taken; default 3")
     add("--scale", type=int, default=10, help="of the large runs; default 10")
     add("--launches", type=int, default=100_000, help="of the longest series; default 100000")
+    add("--traces", type=Path, metavar="FOLDER", help="of real sets; default ../shared/data/traces")
     add("--peer", type=Path, metavar="FOLDER", help="GPGPU-Sim's libraries, to run side by side")
     add("--peer-config", type=Path, metavar="FOLDER", help="its config, such as SM7_QV100")
     options = parser.parse_intermixed_args()
@@ -73,8 +75,8 @@ def show_progress(text: str) -> None:
 def collect(runner: Runner, measures: list[Measure], runs: int) -> Results:
     order = schedule((setup for measure in measures for setup in measure.setups()), runs)
     for setup in order:  # so that no run follows hard on the compiler
-        show_progress(f"compiling {setup.program}")
-        runner.program(setup)
+        show_progress(f"preparing {setup.program}")
+        runner.prepare(setup)
     results = Results()
     for number, setup in enumerate(order, 1):
         show_progress(f"run {number} of {len(order)}: {setup.program} under {setup.via.value}")
@@ -93,7 +95,8 @@ def main() -> None:
     options = parse_options(list(baseline))
     runner = make_runner(options)
     workloads = chosen(options.names, list(baseline))
-    scope = Scope(workloads, baseline, bool(runner.peer), options.scale, options.launches)
+    sets = find_sets(options.traces)
+    scope = Scope(workloads, baseline, bool(runner.peer), options.scale, options.launches, sets)
     measures = [MEASURES[name](scope) for name in chosen(options.names, list(MEASURES))]
     measures = [measure for measure in measures if list(measure.setups())]
     if not measures:

@@ -27,7 +27,8 @@ static bool prepare(struct launch *launch, struct error *error) {
                                    .cooperative = launch->timed.cooperative,
                                    .in_graph = launch->timed.in_graph,
                                    .folder = device->recording.folder};
-    return (recording_begin_kernel(&device->recording, &launch->record, launch->start_ps, error) &&
+    return (recording_begin_kernel(&device->recording, &launch->record, launch->start_ps,
+                                   &setup.stream, error) &&
             (launch->recorder = recorder_new(&setup, error))) ||
            lose(device);
 }
@@ -70,6 +71,7 @@ static void release(struct launch *launch) {
     struct error error = {0};
     recorder_free(launch->recorder);
     EMULATED_LAUNCH.release(launch);
+    if (device->has_faulted) lose(device);
     if (recording_end_kernel(&device->recording, &launch->record, launch->recorded_lines, &error))
         return;
     lose(device);

@@ -108,10 +108,10 @@ static int run_found_program(struct run_flags *flags, const struct run_info *run
     struct reports *reports = reports_open(run, &flags->reports, flags->command, &error);
     if (!reports) return command_fail(&error);
     struct outcome outcome;
-    int status = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
-                           &outcome, &error)
-                     ? conclude(program, reports, &outcome)
-                     : fail_to_start(&error);
+    bool has_run = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
+                             &outcome, &error);
+    trace_folder_tidy(&flags->recording);
+    int status = has_run ? conclude(program, reports, &outcome) : fail_to_start(&error);
     reports_free(reports);
     trace_folder_tell(&flags->recording);
     return status;

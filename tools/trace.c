@@ -8,11 +8,10 @@ static const char help[] =
     "usage: warpsim trace -o DIR [--force] [FLAGS] -- PROGRAM [ARGS]\n"
     "       warpsim trace group [-o DIR] [--force] TRACES\n"
     "       warpsim trace info TRACES\n\n"
-    "Runs a CUDA program with no timing, and writes what NVBit's tracer and its post-processing "
-    "would:\n"
-    "kernelslist.g, kernel-N.traceg.xz and stats.csv. The flags that choose launches choose those "
-    "that\n"
-    "are recorded. `group` makes such files of raw traces, and `info` says what traces hold.\n\n"
+    "Runs a CUDA program with no timing, and writes what NVBit's tracer and its post-processing\n"
+    "would: kernelslist.g, kernel-N.traceg.xz and stats.csv. The flags that choose launches\n"
+    "choose those that are recorded. `group` makes such files of raw traces, and `info` says\n"
+    "what traces hold.\n\n"
     "  -o, --output DIR  the folder, which is made if need be\n"
     "  --force           replace the traces that are there\n\n";
 

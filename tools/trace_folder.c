@@ -53,14 +53,20 @@ bool trace_folder_prepare(struct trace_folder *folder, struct rank rank, struct 
            (setenv(CHANNEL_TRACE_VARIABLE, folder->path, true) == 0 || error_out_of_memory(error));
 }
 
+void trace_folder_tidy(const struct trace_folder *folder) {
+    DIR *entries = folder->folder ? opendir(folder->path) : NULL;
+    if (!entries) return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (is_unfinished_file_name(entry->d_name)) unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
 void trace_folder_tell(const struct trace_folder *folder) {
     DIR *entries = folder->folder ? opendir(folder->path) : NULL;
     unsigned count = 0;
     if (!entries) return;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        const char *suffix = strrchr(entry->d_name, '.');
-        count += is_trace_file_name(entry->d_name) && suffix && strcmp(suffix, ".xz") == 0;
-    }
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        count += is_kernel_file_name(entry->d_name);
     closedir(entries);
     fprintf(stderr, "  Recorded %u kernel%s in %s.\n", count, count == 1 ? "" : "s", folder->path);
 }

@@ -13,6 +13,8 @@ struct trace_folder {
 // Makes it, and names it in the environment for the program. It fails if there are traces that it
 // may not replace.
 bool trace_folder_prepare(struct trace_folder *folder, struct rank rank, struct error *error);
+// Removes what the program was still writing when it ended.
+void trace_folder_tidy(const struct trace_folder *folder);
 // Says on stderr how many kernels it has now.
 void trace_folder_tell(const struct trace_folder *folder);
 

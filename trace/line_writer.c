@@ -177,14 +177,15 @@ static char *put_signed(char *end, int64_t value) {
     return mempcpy(stpcpy(end, value < 0 ? " -" : " "), first, digits + sizeof digits - first);
 }
 
-// The stride's form is for lanes in one unbroken run.
+// The stride's form is for lanes in one unbroken run. Accel-Sim reads a stride as an int.
 static char *put_addresses(char *end, uint32_t lanes, const uint64_t *addresses) {
     if (!lanes) return stpcpy(end, " 1 0x0 0");
     unsigned first = lowest_bit(lanes), previous = first;
     bool is_strided = count_bits(lanes) > 1 && lanes >> first == low_bits(count_bits(lanes));
+    uint64_t stride = is_strided ? addresses[first + 1] - addresses[first] : 0;
+    is_strided &= (int64_t)stride == (int32_t)stride;
     for (unsigned lane = first + 2; is_strided && lane <= highest_bit(lanes); lane++)
-        is_strided =
-            addresses[lane] - addresses[lane - 1] == addresses[first + 1] - addresses[first];
+        is_strided = addresses[lane] - addresses[lane - 1] == stride;
     end = put_hex(stpcpy(end, is_strided ? " 1 0x" : " 2 0x"), addresses[first],
                   highest_bit(addresses[first] | 1) / 4 + 1);
     EACH_BIT (lane, lanes & (lanes - 1)) {

@@ -11,7 +11,7 @@
 #include "trace/line_writer.h"
 
 enum {
-    ROUND_OPS = 1 << 20,
+    ROUND_OPS = 1 << 13, // few, as a kernel may be spinning until another has had a round
     TURN_STEPS = 32,
     CYCLES_PER_OP = 8, // of the clock that warps read
     PASSES_PER_CHECK = 4,
@@ -160,12 +160,15 @@ static bool take_turn(struct recorder *recorder, struct recorded_block *block, u
     return source->commit(source, &recorder->error);
 }
 
+static bool can_admit_block(const struct recorder *recorder) {
+    return recorder->started_blocks < recorder->setup.block_count &&
+           recorder->resident_blocks < recorder->block_capacity;
+}
+
 static bool admit_block(struct recorder *recorder) {
     struct warp_source *source = recorder->setup.source;
     uint32_t place = 0, sm_count = recorder->setup.gpu->sm_count;
-    if (recorder->started_blocks == recorder->setup.block_count ||
-        recorder->resident_blocks == recorder->block_capacity)
-        return false;
+    if (!can_admit_block(recorder)) return false;
     while (recorder->blocks[place].live) place++;
     struct recorded_block *block = &recorder->blocks[place];
     *block = (struct recorded_block){.number = recorder->started_blocks++,
@@ -174,6 +177,7 @@ static bool admit_block(struct recorder *recorder) {
     EACH_BIT (warp, block->live) block->next_ops[warp] = source->next_op(block->handles[warp]);
     recorder->used_blocks = max_u64(recorder->used_blocks, place + 1);
     recorder->resident_blocks++;
+    recorder->round.made_progress = true;
     recorder->passes_since_change = 0;
     return true;
 }
@@ -191,6 +195,7 @@ static bool run_pass(struct recorder *recorder) {
         if (block->live) continue;
         recorder->resident_blocks--;
         recorder->round.finished_blocks++;
+        recorder->round.made_progress = true;
         recorder->passes_since_change = 0;
     }
     return any_ran;
@@ -203,12 +208,14 @@ static bool is_stuck(struct recorder *recorder) {
     return verdict == PROGRESS_STUCK;
 }
 
-// Doubling what is resident keeps the cost of a grid-wide wait linear. Returns whether there were
-// any.
-static bool admit_more(struct recorder *recorder, uint32_t count) {
-    bool any = false;
-    while (count-- && admit_block(recorder)) any = true;
-    return any;
+static void admit_more(struct recorder *recorder, uint32_t count) {
+    while (count && admit_block(recorder)) count--;
+}
+
+// A round with no progress may be taken for a deadlock, which a further block could still end.
+static bool is_round_over(const struct recorder *recorder, uint64_t first_op) {
+    return recorder->round.ops - first_op >= ROUND_OPS &&
+           (recorder->round.made_progress || !can_admit_block(recorder));
 }
 
 bool recorder_run_round(struct recorder *recorder, struct recorder_round *round,
@@ -216,14 +223,15 @@ bool recorder_run_round(struct recorder *recorder, struct recorder_round *round,
     uint64_t first_op = recorder->round.ops;
     recorder->round.made_progress = false;
     if (recorder->setup.cooperative) admit_more(recorder, UINT32_MAX);
-    while (recorder->round.ops - first_op < ROUND_OPS &&
+    while (!is_round_over(recorder, first_op) &&
            (recorder->resident_blocks || admit_block(recorder))) {
         bool any_ran = run_pass(recorder);
         if (recorder->error.kind) return error_move(error, &recorder->error);
         uint64_t passes = ++recorder->passes_since_change;
         bool waits = !any_ran || (passes % PASSES_PER_CHECK == 0 && is_stuck(recorder));
+        if (waits && !can_admit_block(recorder)) break;
         if (waits || passes % PASSES_PER_NEW_BLOCK == 0)
-            if (!admit_more(recorder, recorder->resident_blocks) && waits) break;
+            admit_more(recorder, recorder->resident_blocks); // doubling keeps a grid's wait linear
     }
     *round = recorder->round;
     round->is_idle = round->ops == first_op && recorder->resident_blocks;
@@ -241,20 +249,26 @@ static unsigned architecture_of(const struct recorder_setup *setup) {
     return KNOWN[i];
 }
 
+static bool has_source_lines(const struct warp_source *source) {
+    for (uint32_t op = 0; op < source->code_ops; op++)
+        if (source->origin_of(source, op).place.file) return true;
+    return false;
+}
+
 static struct trace_header header_of(const struct recorder_setup *setup) {
     const struct launch_record *record = setup->record;
     const struct warp_source *source = setup->source;
     return (struct trace_header){
         .name = (char *)record->kernel_name,
         .id = record->call_number,
-        .stream = record->stream,
+        .stream = setup->stream,
         .shared_base = SHARED_WINDOW,
         .local_base = LOCAL_WINDOW,
         .shared_bytes = record->shared_bytes,
         .registers = record->registers_per_thread,
         .architecture = architecture_of(setup),
         .version = NEWEST_TRACER_VERSION,
-        .has_source_lines = source->origin_of(source, source->code_ops - 1).place.file != NULL,
+        .has_source_lines = has_source_lines(source),
         .grid = record->grid,
         .block = record->block,
         .recording_version = RECORDING_VERSION,

@@ -1,13 +1,23 @@
 #include "trace/recording.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_NAME_BYTES = 96 };
+
+#define NO_STREAM UINT64_MAX
+#define SPARE_STREAM_STEP (UINT64_C(1) << 32)
+
+#define CONTEXT_PATTERN "ctx_0x+([0-9a-f])"
+#define KERNEL_PATTERN "kernel-+([0-9])?(-" CONTEXT_PATTERN ").trace?(g|z)?(.xz)"
 
 struct waiting_line {
     struct waiting_line *next;
@@ -17,42 +27,68 @@ struct waiting_line {
     char text[MOST_NAME_BYTES]; // "" if it is not to be written after all
 };
 
+static bool matches(const char *pattern, const char *name) {
+    return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+bool is_kernel_file_name(const char *name) { return matches(KERNEL_PATTERN, name); }
+
+bool is_unfinished_file_name(const char *name) {
+    return matches(KERNEL_PATTERN ".+([0-9]).part", name);
+}
+
 bool is_trace_file_name(const char *name) {
-    return fnmatch("@(kernelslist?(_ctx_0x+([0-9a-f]))?(.g)|stats@(.csv|_ctx_0x+([0-9a-f]))|kernel-"
-                   "[0-9]*.trace?(g|z)?(.xz)?(.+([0-9]).part))",
-                   name, FNM_EXTMATCH) == 0;
+    return is_kernel_file_name(name) || is_unfinished_file_name(name) ||
+           matches("kernelslist?(_" CONTEXT_PATTERN ")?(.g)", name) ||
+           matches("stats@(.csv|_" CONTEXT_PATTERN ")", name);
 }
 
-static bool fail(const struct recording *recording, const char *what, struct error *error) {
-    return error_set(error, ERROR_IO, "cannot write %s in %s: %s", what, recording->folder,
-                     strerror(errno));
+// It adds all of the text or none, so that a full disk leaves only whole lines.
+__attribute__((format(printf, 3, 4))) static bool
+append(const struct lines_file *file, struct error *error, const char *format, ...) {
+    off_t whole_bytes = lseek(file->descriptor, 0, SEEK_END);
+    va_list arguments;
+    va_start(arguments, format);
+    bool is_written = vdprintf(file->descriptor, format, arguments) >= 0;
+    va_end(arguments);
+    if (is_written) return true;
+    error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
+    if (ftruncate(file->descriptor, whole_bytes) != 0)
+        error_append(error, "; its last line may be cut short");
+    return false;
 }
 
-static FILE *create(const struct recording *recording, const char *first_name, const char *stem,
-                    const char *suffix) {
-    char path[PATH_MAX + MOST_NAME_BYTES];
+// It never replaces a file. After a failure, errno says why.
+static bool create(struct lines_file *file, const struct recording *recording,
+                   const char *first_name, const char *stem, const char *suffix) {
     if (recording->context == 1)
-        snprintf(path, sizeof path, "%s/%s", recording->folder, first_name);
+        snprintf(file->path, sizeof file->path, "%s/%s", recording->folder, first_name);
     else
-        snprintf(path, sizeof path, "%s/%s_ctx_0x%x%s", recording->folder, stem, recording->context,
-                 suffix);
-    return fopen(path, "wxe");
+        snprintf(file->path, sizeof file->path, "%s/%s_ctx_0x%x%s", recording->folder, stem,
+                 recording->context, suffix);
+    file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file->is_open = file->descriptor >= 0;
+    return file->is_open;
+}
+
+static bool fail_to_create(const struct lines_file *file, struct error *error) {
+    return error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
 }
 
 static bool open_files(struct recording *recording, struct error *error) {
-    while (!recording->list) {
+    while (!recording->list.is_open) {
         recording->context++;
-        recording->list = create(recording, "kernelslist.g", "kernelslist", ".g");
-        if (!recording->list && errno != EEXIST) return fail(recording, "the list", error);
+        if (!create(&recording->list, recording, "kernelslist.g", "kernelslist", ".g") &&
+            errno != EEXIST)
+            return fail_to_create(&recording->list, error);
     }
-    if (recording->stats) return true;
-    if (!(recording->stats = create(recording, "stats.csv", "stats", "")))
-        return fail(recording, "stats.csv", error);
-    fputs("kernel id, kernel mangled name, grid_dimX, grid_dimY, grid_dimZ, #blocks, block_dimX, "
-          "block_dimY, block_dimZ, "
-          "#threads, total_insts, total_reported_insts\n",
-          recording->stats);
-    return fflush(recording->stats) == 0 || fail(recording, "stats.csv", error);
+    if (recording->stats.is_open) return true;
+    if (!create(&recording->stats, recording, "stats.csv", "stats", ""))
+        return fail_to_create(&recording->stats, error);
+    return append(&recording->stats, error,
+                  "kernel id, kernel mangled name, grid_dimX, grid_dimY, grid_dimZ, #blocks, "
+                  "block_dimX, block_dimY, block_dimZ, #threads, total_insts, "
+                  "total_reported_insts\n");
 }
 
 static void name_kernel(const struct recording *recording, const struct launch_record *record,
@@ -71,7 +107,8 @@ char *recording_kernel_path(const struct recording *recording, const struct laun
 static struct list_wait wait_before(const struct recording *recording, uint64_t start_ps) {
     struct list_wait wait = {.delay_ps = start_ps};
     for (uint64_t back = 1; back <= min_u64(recording->entry_count, MOST_ENTRIES_BESIDE); back++) {
-        uint64_t end_ps = recording->ends_ps[(recording->entry_count - back) % MOST_ENTRIES_BESIDE];
+        uint64_t end_ps =
+            recording->recent[(recording->entry_count - back) % MOST_ENTRIES_BESIDE].end_ps;
         if (end_ps > start_ps)
             wait.beside = back;
         else
@@ -81,8 +118,15 @@ static struct list_wait wait_before(const struct recording *recording, uint64_t 
     return wait;
 }
 
+static bool is_busy(const struct recording *recording, uint64_t stream, uint64_t time_ps) {
+    for (size_t i = 0; i < MOST_ENTRIES_BESIDE; i++)
+        if (recording->recent[i].stream == stream && recording->recent[i].end_ps > time_ps)
+            return true;
+    return false;
+}
+
 static struct waiting_line *add_line(struct recording *recording, uint64_t start_ps,
-                                     uint64_t end_ps, struct error *error) {
+                                     struct recent_entry entry, struct error *error) {
     if (!open_files(recording, error)) return NULL;
     struct waiting_line *line = malloc(sizeof *line);
     if (!line) {
@@ -91,25 +135,38 @@ static struct waiting_line *add_line(struct recording *recording, uint64_t start
     }
     *line = (struct waiting_line){.wait = wait_before(recording, start_ps),
                                   .position = recording->entry_count};
-    recording->ends_ps[recording->entry_count++ % MOST_ENTRIES_BESIDE] = end_ps;
-    return recording->last = *(recording->first ? &recording->last->next : &recording->first) =
-               line;
+    recording->recent[recording->entry_count++ % MOST_ENTRIES_BESIDE] = entry;
+    if (recording->first)
+        recording->last->next = line;
+    else
+        recording->first = line;
+    recording->last = line;
+    return line;
+}
+
+static bool write_line(const struct recording *recording, const struct waiting_line *line,
+                       struct error *error) {
+    if (!*line->text) return true;
+    if (!line->wait.delay_ps && !line->wait.beside)
+        return append(&recording->list, error, "%s\n", line->text);
+    return append(&recording->list, error, LIST_WAIT_NAME ",%" PRIu64 ",%" PRIu64 "\n%s\n",
+                  line->wait.delay_ps, line->wait.beside, line->text);
 }
 
 static bool write_ready_lines(struct recording *recording, struct error *error) {
     for (struct waiting_line *line; (line = recording->first) && !line->launch; free(line)) {
-        if (*line->text && (line->wait.delay_ps || line->wait.beside))
-            fprintf(recording->list, LIST_WAIT_NAME ",%" PRIu64 ",%" PRIu64 "\n",
-                    line->wait.delay_ps, line->wait.beside);
-        if (*line->text) fprintf(recording->list, "%s\n", line->text);
+        if (!write_line(recording, line, error)) return false;
         recording->first = line->next;
     }
-    return fflush(recording->list) == 0 || fail(recording, "the list", error);
+    return true;
 }
 
 bool recording_begin_kernel(struct recording *recording, const struct launch_record *record,
-                            uint64_t start_ps, struct error *error) {
-    struct waiting_line *line = add_line(recording, start_ps, UINT64_MAX, error);
+                            uint64_t start_ps, uint64_t *stream, struct error *error) {
+    *stream = record->stream;
+    while (is_busy(recording, *stream, start_ps)) *stream += SPARE_STREAM_STEP;
+    struct waiting_line *line =
+        add_line(recording, start_ps, (struct recent_entry){UINT64_MAX, *stream}, error);
     if (line) line->launch = record->number;
     return line;
 }
@@ -122,22 +179,23 @@ bool recording_end_kernel(struct recording *recording, const struct launch_recor
         if (line->launch != record->number) continue;
         line->launch = 0;
         if (recording->entry_count - line->position <= MOST_ENTRIES_BESIDE)
-            recording->ends_ps[line->position % MOST_ENTRIES_BESIDE] = record->end_ps;
+            recording->recent[line->position % MOST_ENTRIES_BESIDE].end_ps = record->end_ps;
         if (line_count) name_kernel(recording, record, ".traceg.xz", line->text);
     }
     name_kernel(recording, record, ".trace.xz", name);
     struct dim3 grid = record->grid, block = record->block;
-    fprintf(recording->stats,
-            "%s, %s, %u, %u, %u, %" PRIu64 ", %u, %u, %u, %" PRIu64 ", %" PRIu64 ",%" PRIu64 "\n",
-            name, record->kernel_name, grid.x, grid.y, grid.z, dim3_volume(grid), block.x, block.y,
-            block.z, dim3_volume(block), line_count, line_count);
     return write_ready_lines(recording, error) &&
-           (fflush(recording->stats) == 0 || fail(recording, "stats.csv", error));
+           append(&recording->stats, error,
+                  "%s, %s, %u, %u, %u, %" PRIu64 ", %u, %u, %u, %" PRIu64 ", %" PRIu64 ",%" PRIu64
+                  "\n",
+                  name, record->kernel_name, grid.x, grid.y, grid.z, dim3_volume(grid), block.x,
+                  block.y, block.z, dim3_volume(block), line_count, line_count);
 }
 
 bool recording_add_copy(struct recording *recording, const struct transfer_record *record,
                         uint64_t offset, struct error *error) {
-    struct waiting_line *line = add_line(recording, record->start_ps, record->end_ps, error);
+    struct waiting_line *line = add_line(recording, record->start_ps,
+                                         (struct recent_entry){record->end_ps, NO_STREAM}, error);
     if (!line) return false;
     snprintf(line->text, sizeof line->text, "%s,0x%016" PRIx64 ",%" PRIu64,
              list_copy_name(record->kind), RECORDED_BASE + offset, record->bytes);
@@ -147,6 +205,6 @@ bool recording_add_copy(struct recording *recording, const struct transfer_recor
 void recording_close(struct recording *recording) {
     for (struct waiting_line *line; (line = recording->first); free(line))
         recording->first = line->next;
-    if (recording->list) fclose(recording->list);
-    if (recording->stats) fclose(recording->stats);
+    if (recording->list.is_open) close(recording->list.descriptor);
+    if (recording->stats.is_open) close(recording->stats.descriptor);
 }

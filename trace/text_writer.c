@@ -11,8 +11,7 @@
 
 enum {
     BUFFER_BYTES = 1 << 16,
-    XZ_PRESET = 1, // as NVBit's tracer has it
-    XZ_BLOCK_BYTES = 4 << 20,
+    XZ_BLOCK_BYTES = 2 << 20,
     MOST_XZ_THREADS = 8,
 };
 
@@ -51,6 +50,23 @@ static void flush(struct text_writer *writer, lzma_action action) {
     }
 }
 
+// Searching for matches takes most of a recording's time. A trace's are near and long, so this
+// searches less than the `xz -1` of NVBit's tracer.
+static bool start_xz(lzma_stream *xz, unsigned threads) {
+    lzma_options_lzma options = {.dict_size = 256 << 10,
+                                 .lc = LZMA_LC_DEFAULT,
+                                 .mode = LZMA_MODE_FAST,
+                                 .nice_len = 273,
+                                 .mf = LZMA_MF_HC4,
+                                 .depth = 2};
+    lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {.id = LZMA_VLI_UNKNOWN}};
+    lzma_mt settings = {.threads = min_u64(max_u64(threads, 1), MOST_XZ_THREADS),
+                        .block_size = XZ_BLOCK_BYTES,
+                        .filters = filters,
+                        .check = LZMA_CHECK_CRC32};
+    return lzma_stream_encoder_mt(xz, &settings) == LZMA_OK;
+}
+
 struct text_writer *text_create(const char *path, unsigned threads, struct error *error) {
     struct text_writer *writer = calloc(1, sizeof *writer);
     if (!writer) {
@@ -58,17 +74,13 @@ struct text_writer *text_create(const char *path, unsigned threads, struct error
         return NULL;
     }
     const char *suffix = strrchr(path, '.');
-    lzma_mt settings = {.threads = min_u64(max_u64(threads, 1), MOST_XZ_THREADS),
-                        .block_size = XZ_BLOCK_BYTES,
-                        .preset = XZ_PRESET,
-                        .check = LZMA_CHECK_CRC32};
     writer->error = error;
     writer->compresses = suffix && strcmp(suffix, ".xz") == 0;
     writer->path = strdup(path);
     if (asprintf(&writer->partial_path, "%s.%d.part", path, getpid()) < 0)
         writer->partial_path = NULL;
     if (!writer->path || !writer->partial_path ||
-        (writer->compresses && lzma_stream_encoder_mt(&writer->xz, &settings) != LZMA_OK))
+        (writer->compresses && !start_xz(&writer->xz, threads)))
         error_out_of_memory(error);
     else if (!(writer->file = fopen(writer->partial_path, "we")))
         fail(writer);

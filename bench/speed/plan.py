@@ -3,7 +3,8 @@
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import ClassVar
 
 from accuracy_tool.tables import Table
@@ -18,6 +19,7 @@ class Scope:
     has_peer: bool
     large_scale: int
     launch_count: int
+    trace_sets: list[Path] = field(default_factory=list)
 
 
 class Results(dict[Setup, list[Run]]):

@@ -30,11 +30,17 @@ class Via(Enum):
     RUN = "warpsim run"
     STATS = "warpsim run --stats"
     PEER = "GPGPU-Sim"
+    RECORD = "warpsim trace"
+    REPLAY = "warpsim replay"
+    COUNT = "warpsim replay --functional --stats"
+
+
+READS_TRACES = (Via.REPLAY, Via.COUNT)
 
 
 @dataclass(frozen=True)
 class Setup:
-    program: str
+    program: str  # a workload; or, for READS_TRACES, that or the full path of a set
     argument: int
     via: Via = Via.STATS
     functional: bool = False
@@ -48,7 +54,8 @@ class Setup:
     @property
     def runs_once(self) -> bool:
         """These are too long to repeat, or give a size and not a time."""
-        return self.via in (Via.PEER, Via.QUIET_SWAP) or self.times_shares or self.skips_launches
+        is_once = self.via in (Via.PEER, Via.QUIET_SWAP, Via.COUNT)
+        return is_once or self.times_shares or self.skips_launches
 
 
 @dataclass
@@ -85,12 +92,36 @@ class Runner:
     build: Path
     nvcc: Compiler
     peer: Peer | None
+    recordings: dict[tuple[str, int], Path] = field(default_factory=dict)
 
-    def program(self, setup: Setup) -> Path:
-        return self.nvcc.build(setup.program, self.build / "bench")
+    @property
+    def warpsim(self) -> str:
+        return str(self.build / "bin" / "warpsim")
+
+    def prepare(self, setup: Setup) -> Path:
+        """Gives the program or the traces that it runs, which it makes if need be."""
+        if setup.via not in READS_TRACES:
+            return self.nvcc.build(setup.program, self.build / "bench")
+        if Path(setup.program).is_absolute():
+            return Path(setup.program)
+        key = setup.program, setup.argument
+        if key not in self.recordings:
+            self.recordings[key] = self.record(Setup(*key, Via.RECORD, profiled=False))
+        return self.recordings[key]
+
+    def record(self, setup: Setup) -> Path:
+        folder = self.build / "bench" / "recordings" / f"{setup.program}-{setup.argument}"
+        folder.mkdir(parents=True, exist_ok=True)
+        self.run_in(folder, setup)
+        return folder / "traces"
 
     def command(self, setup: Setup) -> list[str]:
-        command = [str(self.program(setup)), str(setup.argument)]
+        if setup.via in READS_TRACES:
+            flags = ["--functional", "--stats", "stats.json"] if setup.via is Via.COUNT else []
+            return [self.warpsim, "replay", *flags, str(self.prepare(setup))]
+        command = [str(self.prepare(setup)), str(setup.argument)]
+        if setup.via is Via.RECORD:
+            return [self.warpsim, "trace", "--gpu", GPU, "--force", "-o", "traces", "--", *command]
         if setup.via not in (Via.RUN, Via.STATS):
             return command
         flags = ["--gpu", GPU]
@@ -98,7 +129,7 @@ class Runner:
             flags += ["--stats", "stats.json"]
         if setup.skips_launches:
             flags += ["--profiler-range", "--skip-untimed"]  # no program opens such a range
-        return [str(self.build / "bin" / "warpsim"), "run", *flags, "--", *command]
+        return [self.warpsim, "run", *flags, "--", *command]
 
     def environment(self, setup: Setup) -> dict[str, str]:
         settings = ("LD_PRELOAD", "WARPSIM_", "PTX_SIM_")
@@ -120,12 +151,15 @@ class Runner:
     def run(self, setup: Setup) -> Run:
         config = self.peer.config if self.peer and setup.via is Via.PEER else ROOT / "configs" / GPU
         with tempfile.TemporaryDirectory(prefix="warpsim-bench-") as name:
-            folder = Path(name)
-            for file in filter(Path.is_file, config.iterdir()):
-                shutil.copyfile(file, folder / file.name)
-            run, succeeded = self.execute(setup, folder)
-            check_output(setup, (folder / "output").read_text(errors="replace"), succeeded)
-            read_reports(setup, folder, run)
+            if setup.via not in READS_TRACES:  # traces choose their own GPU
+                for file in filter(Path.is_file, config.iterdir()):
+                    shutil.copyfile(file, Path(name) / file.name)
+            return self.run_in(Path(name), setup)
+
+    def run_in(self, folder: Path, setup: Setup) -> Run:
+        run, succeeded = self.execute(setup, folder)
+        check_output(setup, (folder / "output").read_text(errors="replace"), succeeded)
+        read_reports(setup, folder, run)
         return run
 
     def execute(self, setup: Setup, folder: Path) -> tuple[Run, bool]:
@@ -146,6 +180,8 @@ class Runner:
 def check_output(setup: Setup, output: str, succeeded: bool) -> None:
     if setup.skips_launches:
         passed = "Test PASSED" in output or "Test FAILED" in output
+    elif setup.via in READS_TRACES:
+        passed = succeeded
     else:  # GPGPU-Sim exits with 0 on some errors
         passed = succeeded and (setup.via is Via.QUIET_SWAP or "Test PASSED" in output)
     if not passed:
@@ -160,7 +196,7 @@ def read_reports(setup: Setup, folder: Path, run: Run) -> None:
         run.profile = json.loads((folder / "profile.json").read_text())
         if run.profile["version"] != PROFILE_VERSION:
             raise BenchError("the build is of another version than this tool; run `make`")
-    if setup.via is Via.STATS:
+    if setup.via in (Via.STATS, Via.COUNT):
         stats = json.loads((folder / "stats.json").read_text())
         run.launches = [launch["counters"] for launch in stats["launches"]]
         config = stats["config"]

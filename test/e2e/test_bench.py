@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 from harness import BUILD, FOR_SYSTEM_PROGRAMS, ROOT, SANITIZED, passed
@@ -13,6 +14,7 @@ from speed.plan import Results, Scope, schedule
 from speed.programs import BenchError
 from speed.runs import Run, Setup, Via
 from speed.threads import Projection, TwoThreads
+from speed.traces import Record, Replay
 
 LAUNCHES = ROOT / "bench" / "speed" / "launches.cu"
 # The tool clears LD_PRELOAD, and so cannot run a sanitised build.
@@ -97,6 +99,22 @@ def test_growth_is_time_over_the_work_that_grew_most():
     assert findings(Growth(scope("a")), run_of) == [("1.20x", False)] * 2
 
 
+def test_trace_speeds_go_by_wall_time_and_only_larger_sets_have_a_target(tmp_path):
+    sizes = {"a": 400_000, "b": 1_600_000, "large": 3_000_000, "small": 10_000}
+
+    def run_of(setup):
+        size = sizes[setup.program.split("/")[-1]]
+        return Run(9, 9, {}, [{"ptx_warp_insts": size}]) if setup.via is Via.COUNT else Run(1, 9)
+
+    both = replace(scope("a", "b"), trace_sets=[tmp_path / "large", tmp_path / "small"])
+    assert findings(Record(both), run_of) == [("0.80 M/s", True), ("0.40 M/s", False)]
+    assert findings(Replay(both), run_of) == [
+        ("3.00 M/s", True),
+        ("0.80 M/s", None),
+        ("0.40 M/s", None),
+    ]
+
+
 def bench(sim, cuda, *words):
     tool = ROOT / "bench" / "bench.py"
     return sim.execute(
@@ -113,8 +131,10 @@ def bench(sim, cuda, *words):
 def test_every_measure_runs_with_warpsim_standing_in_for_the_peer(sim, cuda):
     peer = ["--peer", BUILD / "lib", "--peer-config", ROOT / "configs" / "V100"]
     small = ["--runs=1", "--scale=1", "--launches=20", "bitonic_sort"]
-    output = passed(bench(sim, cuda, *peer, *small)).stdout
-    assert output.count("\n### ") == 12
+    passed(sim.warpsim("trace", "-o", "sets/tiny", cuda.build(LAUNCHES)))
+    output = passed(bench(sim, cuda, *peer, *small, "--traces=sets")).stdout
+    assert output.count("\n### ") == 14
+    assert "\n| tiny " in output
     assert "side by side: the least, bitonic_sort |" in output
 
 
@@ -136,6 +156,7 @@ def test_one_measure_runs_alone(sim, cuda):
         (["--peer", BUILD / "lib", "--peer-config=."], "has no gpgpusim.config"),
         (["--nvcc=true"], "is not nvcc"),
         (["--build=."], "holds no build"),
+        (["--traces=."], "has a kernelslist.g"),
         (["ratio", "reduce"], "GPGPU-Sim cannot run reduce"),
     ],
 )
