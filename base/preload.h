@@ -7,7 +7,11 @@
 // GCC takes a function with only __builtin_prefetch in it to have no effect, and drops its calls.
 
 static inline void preload_line(const void *address) {
+#ifdef __clang__ // which builds the fuzzers, and cannot take that operand
+    __builtin_prefetch(address);
+#else
     __asm__ volatile("prefetcht0 %a0" : : "p"(address));
+#endif
 }
 
 static inline void preload_few_lines(const void *start, size_t bytes) {

@@ -29,6 +29,11 @@ void unknown_opcodes_add(struct unknown_opcodes *unknown, const char *name, size
     }
 }
 
+void unknown_opcodes_merge(struct unknown_opcodes *total, const struct unknown_opcodes *more) {
+    for (const struct unknown_opcode *item = more->items; item < more->items + more->count; item++)
+        unknown_opcodes_add(total, item->name, strlen(item->name), item->warp_insts);
+}
+
 void unknown_opcodes_print(const struct unknown_opcodes *unknown, const char *prefix, FILE *out) {
     if (!unknown->count) return;
     fprintf(out, "%sUnknown opcodes, which are timed as integer adds:", prefix);

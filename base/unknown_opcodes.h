@@ -17,5 +17,6 @@ struct unknown_opcodes {
 
 void unknown_opcodes_add(struct unknown_opcodes *unknown, const char *name, size_t name_bytes,
                          uint64_t warp_insts);
+void unknown_opcodes_merge(struct unknown_opcodes *total, const struct unknown_opcodes *more);
 // A line that starts with `prefix`, unless there are none.
 void unknown_opcodes_print(const struct unknown_opcodes *unknown, const char *prefix, FILE *out);

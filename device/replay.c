@@ -33,7 +33,7 @@ struct replay {
     struct unknown_opcodes *unknown;
     struct error *error;
     uint64_t offset_bits;
-    _Atomic uint64_t held_bytes;
+    struct block_budget budget;
     struct open_entry entries[MOST_ENTRIES];
     uint64_t oldest, submitted, opened; // positions in the list
     uint64_t fence;   // all that is submitted next follows the entries before this
@@ -200,8 +200,8 @@ static void open_entries(struct replay *replay) {
         replay->list_has_ended =
             !trace_list_next(&replay->list, &entry->listed) ||
             (entry->listed.kernel &&
-             !(entry->feed = feed_open(entry->listed.kernel, &replay->device->gpu,
-                                       &replay->held_bytes, replay->error)));
+             !(entry->feed = feed_open(entry->listed.kernel, &replay->device->gpu, &replay->budget,
+                                       replay->error)));
         replay->opened += !replay->list_has_ended;
     }
 }
@@ -227,8 +227,7 @@ static void submit_entries(struct replay *replay) {
 
 static void close_oldest(struct replay *replay) {
     struct open_entry *entry = entry_at(replay, replay->oldest++);
-    if (entry->feed && !entry->feed->has_thread)
-        trace_code_count_unknown(&entry->feed->code, replay->unknown);
+    if (entry->feed) unknown_opcodes_merge(replay->unknown, &entry->feed->unknown);
     if (entry->work) replay->done_ps = max_u64(replay->done_ps, entry->work->time_ps);
     feed_free(entry->feed);
     work_release(entry->work);
@@ -251,12 +250,13 @@ static void run(struct replay *replay) {
     if (system->timeline.exhausted) error_out_of_memory(replay->error);
 }
 
-bool replay(struct system *system, const char *path, struct unknown_opcodes *unknown,
-            struct error *error) {
+bool replay(struct system *system, const char *path, uint64_t memory_bytes,
+            struct unknown_opcodes *unknown, struct error *error) {
     struct device *device = system_device(system, 0);
     struct replay replay = {.system = system,
                             .device = device,
                             .module.device = device,
+                            .budget.most_bytes = memory_bytes,
                             .unknown = unknown,
                             .error = error};
     struct trace_header first = {0};

@@ -35,6 +35,7 @@ static void put_charges(json_t **object, const struct op_charges *charges) {
 
 static json_t *place_value(const struct code_place *place) {
     json_t *value = json_pack("{siso}", "ptx_line", place->ptx_line, "ptx", json_text(place->ptx));
+    if (place->is_traced) json_put(&value, "traced", json_true());
     if (!place->file) return value;
     json_put(&value, "file", json_text(place->file));
     json_put(&value, "line", json_integer(place->line));

@@ -132,7 +132,9 @@ static bool print_kernel(struct csv_writer writer, const json_t *kernel) {
     writer.scope = "line";
     if (!print_each(writer, json_object_get(kernel, "lines"), NULL, "line")) return false;
     writer.scope = "instruction";
-    return print_each(writer, json_object_get(kernel, "instructions"), "PTX line ", "ptx_line");
+    const json_t *instructions = json_object_get(kernel, "instructions");
+    bool is_traced = json_object_get(json_array_get(instructions, 0), "traced");
+    return print_each(writer, instructions, is_traced ? "instruction " : "PTX line ", "ptx_line");
 }
 
 static bool print_csv(const json_t *document, FILE *out) {

@@ -27,13 +27,14 @@ static void print_time(FILE *out, double seconds) {
         fprintf(out, " %6.2f s ", seconds);
 }
 
-static void print_heading(FILE *out, int name_columns, bool timed) {
+static void print_heading(FILE *out, int name_columns, bool timed, bool replays) {
     fprintf(out, "  %-*s %8s", name_columns, "kernel", "launches");
     if (timed)
         fprintf(out, " %11s %9s %8s %7s %7s %8s %9s  %s\n", "cycles", "time", "IPC", "L1 hit",
                 "L2 hit", "DRAM use", "occupancy", "limited by");
     else
-        fprintf(out, " %11s %21s %21s\n", "blocks", "PTX warp instructions", "thread instructions");
+        fprintf(out, " %11s %21s %21s\n", "blocks",
+                replays ? "warp instructions" : "PTX warp instructions", "thread instructions");
 }
 
 static void print_row(FILE *out, const struct gpu_config *gpu, const char *label, int name_columns,
@@ -71,7 +72,7 @@ static void print_table(FILE *out, const struct tally *tally, struct kernel_tall
         columns = max_u64(columns, strlen(labels[i].text));
     }
     if (times_a_selection(gpu)) fputs(rows[0]->timed ? "  Timed:\n" : "  Not timed:\n", out);
-    print_heading(out, (int)columns, rows[0]->timed);
+    print_heading(out, (int)columns, rows[0]->timed, tally->run->replays);
     for (size_t i = 0; i < shown; i++) print_row(out, gpu, labels[i].text, (int)columns, rows[i]);
     if (shown < count) {
         struct kernel_tally rest = tally_sum(rows + shown, count - shown);
@@ -81,9 +82,10 @@ static void print_table(FILE *out, const struct tally *tally, struct kernel_tall
     if (count > 1 || total.overlap_cycles) print_row(out, gpu, "total", (int)columns, &total);
     if (total.timed)
         fprintf(out,
-                "  IPC counts PTX thread instructions: %" PRIu64 " ran, in %" PRIu64
+                "  IPC counts %s thread instructions: %" PRIu64 " ran, in %" PRIu64
                 " warp instructions.\n",
-                total.counters.ptx_thread_insts, total.counters.ptx_warp_insts);
+                tally->run->replays ? "SASS" : "PTX", total.counters.ptx_thread_insts,
+                total.counters.ptx_warp_insts);
 }
 
 static void print_tables(const struct tally *tally, FILE *out) {

@@ -1,6 +1,8 @@
 // `warpsim trace group`: does the job of Accel-Sim's post-traces-processing.
 #include <getopt.h>
 #include <libgen.h>
+#include <search.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +25,7 @@ static const char help[] =
 struct grouping {
     const char *traces, *folder;
     bool replaces;
+    bool is_final; // a first pass only checks that all is there, and that nothing is in the way
     char own_folder[PATH_MAX];
 };
 
@@ -37,24 +40,44 @@ static bool name_output(const struct grouping *grouping, const char *input, bool
     if (snprintf(path, PATH_MAX, "%s/%.*s%s%s", grouping->folder, (int)(suffix - name), name,
                  is_list ? ".g" : "g", suffix) >= PATH_MAX)
         return error_set(error, ERROR_IO, "the path of %s is too long", input);
-    return grouping->replaces || access(path, F_OK) != 0 ||
+    return grouping->is_final || grouping->replaces || access(path, F_OK) != 0 ||
            error_set(error, ERROR_INVALID_VALUE, "%s is there already; give --force to replace it",
                      path);
 }
 
-// With no `grouped_list` and no `is_final`, it only checks that all is there and nothing is in the
-// way.
-static void group_entries(const struct grouping *grouping, struct trace_list *list, bool is_final,
+static int by_last_part(const void *left, const void *right) {
+    return strcmp(last_part_of(left), last_part_of(right));
+}
+
+// `seen` is a tree of the raw files so far. A list may name one twice.
+static bool group_kernel(const struct grouping *grouping, void **seen, const char *raw,
+                         const char *grouped, struct error *error) {
+    char **earlier = tfind(raw, seen, by_last_part);
+    if (earlier)
+        return strcmp(*earlier, raw) == 0 ||
+               error_set(error, ERROR_IO, "%s and %s would both be grouped as %s; rename one",
+                         *earlier, raw, grouped);
+    char *copy = strdup(raw);
+    if (!copy || !tsearch(copy, seen, by_last_part)) {
+        free(copy);
+        return error_out_of_memory(error);
+    }
+    return !grouping->is_final || trace_group(raw, grouped, thread_pool_usable_cpus(), error);
+}
+
+// `grouped_list` may be NULL.
+static void group_entries(const struct grouping *grouping, struct trace_list *list,
                           struct text_writer *grouped_list) {
     char path[PATH_MAX];
+    void *seen = NULL;
     for (struct list_entry entry; trace_list_next(list, &entry);) {
         if (entry.kernel && (!name_output(grouping, entry.kernel, false, path, list->error) ||
-                             (is_final && !trace_group(entry.kernel, path,
-                                                       thread_pool_usable_cpus(), list->error))))
-            return;
+                             !group_kernel(grouping, &seen, entry.kernel, path, list->error)))
+            break;
         if (grouped_list)
             text_print(grouped_list, "%s\n", entry.kernel ? last_part_of(path) : entry.line);
     }
+    tdestroy(seen, free);
 }
 
 // The list is written last, so that it is never taken for a whole one.
@@ -62,14 +85,17 @@ static bool go_through(struct grouping *grouping, bool is_final, struct error *e
     struct trace_list list = {0};
     struct text_writer *grouped_list = NULL;
     char path[PATH_MAX];
+    grouping->is_final = is_final;
     if (trace_list_open(&list, grouping->traces, true, error)) {
+        // Accel-Sim's scripts look for kernelslist.g.
+        const char *name = trace_list_is_of_only_context(&list) ? "kernelslist" : list.path;
         if (!grouping->folder) {
             snprintf(grouping->own_folder, PATH_MAX, "%s", list.path);
             grouping->folder = dirname(grouping->own_folder);
         }
-        if (list.text && name_output(grouping, list.path, true, path, error) && is_final)
+        if (list.text && name_output(grouping, name, true, path, error) && is_final)
             grouped_list = text_create(path, 1, error);
-        if (!error->kind) group_entries(grouping, &list, is_final, grouped_list);
+        if (!error->kind) group_entries(grouping, &list, grouped_list);
         if (!error->kind && !list.kernel_count)
             error_set(error, ERROR_IO, "%s lists no kernel", list.path);
         if (grouped_list) text_finish(grouped_list);
@@ -102,6 +128,7 @@ int trace_group_command(int argc, char **argv) {
     if (!error.kind && optind + 1 != argc)
         error_set(&error, ERROR_INVALID_VALUE,
                   "give one folder, list or kernel's file; see `warpsim trace group --help`");
+    signal(SIGXFSZ, SIG_IGN); // a limit on a file's size is then told as a full disk is
     bool is_done = !error.kind && go_through(&grouping, false, &error) &&
                    make_folders(grouping.folder, &error) && go_through(&grouping, true, &error);
     return is_done ? 0 : command_fail(&error);

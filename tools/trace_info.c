@@ -43,10 +43,9 @@ static void add_kernel(struct totals *totals, const char *path, bool is_first,
                        const struct gpu_config *gpu, struct error *error) {
     struct trace_file file = {0};
     const struct trace_header *header = &file.header;
-    _Atomic uint64_t held_bytes = 0;
+    struct block_budget budget = {0};
     struct trace_code code = {.header = header, .gpu = gpu};
-    struct packer packer = {
-        .file = &file, .code = &code, .held_bytes = &held_bytes, .only_counts = true};
+    struct packer packer = {.file = &file, .code = &code, .budget = &budget, .only_counts = true};
     uint64_t warp_insts = 0, thread_insts = 0;
     if (trace_file_open(&file, path, error) &&
         (trace_code_init(&code) || error_out_of_memory(error))) {
@@ -55,8 +54,8 @@ static void add_kernel(struct totals *totals, const char *path, bool is_first,
              packer_free_block(&packer, block)) {
             warp_insts += block->counts[COUNTER_INDEX(ptx_warp_insts)];
             thread_insts += block->counts[COUNTER_INDEX(ptx_thread_insts)];
+            if (block->unknown) unknown_opcodes_merge(&totals->unknown, block->unknown);
         }
-        trace_code_count_unknown(&code, &totals->unknown);
     }
     if (!error->kind)
         printf("%6" PRIu64 "  %-18s %-14s %5" PRIu64 " %7" PRIu64 " %7" PRIu64 " %15" PRIu64

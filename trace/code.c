@@ -4,27 +4,34 @@
 #include "trace/code.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/lazy_memory.h"
+#include "trace/fields.h"
 
-enum { HASH_SLOTS = 1 << 12, FIRST_CALLED_OP = MOST_TRACE_OPS / 2, MOST_CODE_BYTES = 256 << 20 };
+enum { PC_SLOTS = 1 << 12, FIRST_CALLED_OP = MOST_TRACE_OPS / 2, MOST_CODE_BYTES = 256 << 20 };
+
+#define NO_ROOM_FOR_CODE "the kernel's instructions take over 256 MiB, or the host is out of memory"
 
 bool trace_code_init(struct trace_code *code) {
     code->registers = register_file_of(code->header);
     code->arena.limit_bytes = MOST_CODE_BYTES;
     code->ops = LAZY_NEW(struct machine_op, MOST_TRACE_OPS + 1);
     code->lines_by_op = LAZY_NEW(const struct known_line *, MOST_TRACE_OPS);
-    code->lines_by_hash = calloc(HASH_SLOTS, sizeof(struct known_line *));
-    return code->ops && code->lines_by_op && code->lines_by_hash;
+    code->lines_by_pc = calloc(PC_SLOTS, sizeof(struct known_line *));
+    return code->ops && code->lines_by_op && code->lines_by_pc;
 }
+
+static void leave_to_arena(void *line) { (void)line; }
 
 void trace_code_clear(struct trace_code *code) {
     lazy_free(code->ops);
     lazy_free(code->lines_by_op);
-    free(code->lines_by_hash);
+    free(code->lines_by_pc);
+    tdestroy(code->line_tree, leave_to_arena);
     arena_free(&code->arena);
 }
 
@@ -92,61 +99,71 @@ static void add_op(struct trace_code *code, struct known_line *line) {
     if (index < FIRST_CALLED_OP) code->main_op_end = max_u64(code->main_op_end, index + 1);
 }
 
-static struct known_line *learn(struct trace_code *code, const struct code_walk *walk,
-                                const struct line_start *start, const char *text,
-                                struct text_reader *reader) {
+static int compare_lines(const void *left, const void *right) {
+    const struct known_line *a = left, *b = right;
+    if (a->pc != b->pc) return a->pc < b->pc ? -1 : 1;
+    if (a->text_bytes != b->text_bytes) return a->text_bytes < b->text_bytes ? -1 : 1;
+    return memcmp(a->text, b->text, a->text_bytes);
+}
+
+static bool fail_for_room(const struct trace_code *code, struct text_reader *reader) {
+    if (code->header->recording_version)
+        return text_fail(reader, "the PC is beyond the header's -warpsim code ops");
+    return text_fail(
+        reader, "a kernel may have at most %d different instructions, and as many in what it calls",
+        FIRST_CALLED_OP);
+}
+
+// `line` has its PC, and text that goes on to the end of the line that is being read.
+static bool learn(struct trace_code *code, const struct code_walk *walk, struct known_line *line,
+                  const struct line_start *start, const struct line_fixed *fixed,
+                  struct text_reader *reader) {
+    const char *rest = line->text + line->text_bytes;
+    line->instruction = instruction_of(fixed, code->registers, code->gpu);
+    line->instruction.op.index = choose_index(code, walk, start->pc);
+    if (line->instruction.op.index == MOST_TRACE_OPS) return fail_for_room(code, reader);
+    if (!code->header->recording_version)
+        guess_predicates(code, walk, &line->instruction);
+    else if (!instruction_take_extras(&line->instruction, rest, code->registers))
+        return line_fail(reader, "lists of registers that the header has room for", rest);
+    line->text = arena_string(&code->arena, line->text, line->text_bytes);
+    if (!line->text || !describe_place(code, line, start, fixed) ||
+        !tsearch(line, &code->line_tree, compare_lines))
+        return text_fail(reader, NO_ROOM_FOR_CODE);
+    add_op(code, line);
+    return true;
+}
+
+static struct known_line *find_or_learn(struct trace_code *code, const struct code_walk *walk,
+                                        const struct line_start *start, const char *text,
+                                        struct text_reader *reader) {
     struct line_fixed fixed;
     const char *rest = text, *expected = line_take_fixed(&rest, &fixed);
-    struct known_line *line = expected ? NULL : ARENA_NEW(&code->arena, struct known_line, 1);
-    uint32_t index = choose_index(code, walk, start->pc);
-    if (line && index < MOST_TRACE_OPS) {
-        size_t bytes = rest - text;
-        while (text[bytes - 1] == ' ' || text[bytes - 1] == '\t') bytes--;
-        *line =
-            (struct known_line){start->pc, arena_string(&code->arena, text, bytes), bytes,
-                                .instruction = instruction_of(&fixed, code->registers, code->gpu)};
-        line->instruction.op.index = index;
-        if (!code->header->recording_version)
-            guess_predicates(code, walk, &line->instruction);
-        else if (!instruction_take_extras(&line->instruction, rest, code->registers))
-            expected = "lists of registers that the header has room for";
-        if (!expected && line->text && describe_place(code, line, start, &fixed)) {
-            add_op(code, line);
-            return line;
-        }
-    }
-    if (expected)
+    if (expected) {
         line_fail(reader, expected, rest);
-    else if (line && code->header->recording_version)
-        text_fail(reader, "the PC is beyond the header's -warpsim code ops");
-    else
-        text_fail(
-            reader,
-            "a kernel may have at most %d different instructions, and as many in what it calls",
-            FIRST_CALLED_OP);
-    return NULL;
+        return NULL;
+    }
+    while (rest[-1] == ' ' || rest[-1] == '\t') rest--;
+    struct known_line wanted = {.pc = start->pc, .text = text, .text_bytes = rest - text};
+    struct known_line **known = tfind(&wanted, &code->line_tree, compare_lines);
+    if (known) return *known;
+    struct known_line *line = ARENA_NEW(&code->arena, struct known_line, 1);
+    if (!line) {
+        text_fail(reader, NO_ROOM_FOR_CODE);
+        return NULL;
+    }
+    *line = wanted;
+    return learn(code, walk, line, start, &fixed, reader) ? line : NULL;
 }
 
 ALWAYS_INLINE bool spells(const struct known_line *line, uint64_t pc, const char *text,
                           const char *end) {
     return line->pc == pc && line->text_bytes <= end - text &&
-           memcmp(line->text, text, line->text_bytes) == 0 &&
-           (unsigned char)text[line->text_bytes] <= ' ';
+           memcmp(line->text, text, line->text_bytes) == 0 && is_field_end(text[line->text_bytes]);
 }
 
-static struct known_line *find_or_learn(struct trace_code *code, const struct code_walk *walk,
-                                        const struct line_start *start, const char *text,
-                                        const char *end, struct text_reader *reader) {
-    struct known_line *
-        *first = &code->lines_by_hash[(start->pc / 16 ^ start->pc / 8 % 2 * (HASH_SLOTS / 2)) %
-                                      HASH_SLOTS],
-       *line;
-    for (line = *first; line; line = line->same_hash)
-        if (spells(line, start->pc, text, end)) return line;
-    if (!(line = learn(code, walk, start, text, reader))) return NULL;
-    line->same_hash = *first;
-    return *first = line;
-}
+// PCs go by 16, or before Volta by 8.
+static size_t slot_of(uint64_t pc) { return (pc / 16 ^ pc / 8 % 2 * (PC_SLOTS / 2)) % PC_SLOTS; }
 
 struct known_line *trace_code_take(struct trace_code *code, struct code_walk *walk,
                                    const struct line_start *start, const char **at, const char *end,
@@ -155,23 +172,20 @@ struct known_line *trace_code_take(struct trace_code *code, struct code_walk *wa
     if (UNLIKELY(latest && !start->pc && latest->instruction.op.opcode == SASS_CALL))
         walk->call_depth++;
     if (UNLIKELY(!line || !spells(line, start->pc, *at, end))) {
-        if (!(line = find_or_learn(code, walk, start, *at, end, reader))) return NULL;
+        struct known_line **slot = &code->lines_by_pc[slot_of(start->pc)];
+        if (!*slot || !spells(*slot, start->pc, *at, end))
+            *slot = find_or_learn(code, walk, start, *at, reader);
+        if (!(line = *slot)) return NULL;
         if (latest) latest->follower = line;
     }
     const struct instruction *instruction = &line->instruction;
     walk->call_depth -= instruction->op.opcode == SASS_RET && start->mask && walk->call_depth;
     walk->predicate = instruction->compares ? instruction->op.writes[0] : walk->predicate;
-    line->count++;
     for (*at += line->text_bytes; **at == ' ' || **at == '\t';) ++*at;
     return walk->latest = line;
 }
 
-void trace_code_count_unknown(const struct trace_code *code, struct unknown_opcodes *unknown) {
-    for (size_t slot = 0; slot < HASH_SLOTS; slot++)
-        for (const struct known_line *line = code->lines_by_hash[slot]; line;
-             line = line->same_hash) {
-            if (!line->instruction.is_unknown) continue;
-            const char *opcode = strchr(line->place.ptx, ' ') + 1;
-            unknown_opcodes_add(unknown, opcode, strcspn(opcode, ". "), line->count);
-        }
+void known_line_count_unknown(const struct known_line *line, struct unknown_opcodes *unknown) {
+    const char *opcode = strchr(line->place.ptx, ' ') + 1;
+    unknown_opcodes_add(unknown, opcode, strcspn(opcode, ". "), 1);
 }

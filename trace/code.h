@@ -11,8 +11,6 @@ struct known_line {
     uint32_t text_bytes;
     struct known_line *follower; // the latest to come after it
     struct instruction instruction;
-    uint64_t count; // of its lines
-    struct known_line *same_hash;
     struct code_place place;
 };
 
@@ -23,8 +21,9 @@ struct trace_code {
     struct register_file registers;
     struct machine_op *ops; // MOST_TRACE_OPS of them, which never move
     const struct known_line **lines_by_op;
-    struct known_line **lines_by_hash;
-    uint32_t op_end, main_op_end; // the second leaves out functions that it calls
+    struct known_line **lines_by_pc; // the latest that was looked up, by a PC's low bits
+    void *line_tree;                 // all of them
+    uint32_t op_end, main_op_end;    // the second leaves out functions that it calls
     uint32_t called_op_count;
     struct arena arena;
 };
@@ -44,5 +43,5 @@ struct known_line *trace_code_take(struct trace_code *code, struct code_walk *wa
                                    const struct line_start *start, const char **at, const char *end,
                                    struct text_reader *reader);
 
-// Adds the lines that had an unknown opcode.
-void trace_code_count_unknown(const struct trace_code *code, struct unknown_opcodes *unknown);
+// Counts one line of an instruction whose opcode is unknown.
+void known_line_count_unknown(const struct known_line *line, struct unknown_opcodes *unknown);

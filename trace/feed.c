@@ -1,11 +1,11 @@
 #include "trace/feed.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_QUEUED_BYTES = 8 << 20,
+    MOST_QUEUED_BYTES = 8 << 20, // in memory or in the spill
+    FIRST_RING_SIZE = 64,
     // The guess is made at whichever of these comes first, which is before the queue can be full.
     GUESSING_LINES = 1 << 14,
     GUESSING_BLOCKS = 256,
@@ -20,12 +20,24 @@ static void unlock(struct feed *feed, bool has_news) {
 }
 
 static uint64_t queued_bytes_of(const struct trace_block *block) {
-    return sizeof *block + (block->is_spilled ? 0 : block->bytes);
+    return sizeof *block + block->bytes;
 }
 
 static bool has_room(const struct feed *feed, uint64_t most_bytes) {
-    return !feed->ring[feed->made_count % feed->ring_size] &&
-           (feed->queued_bytes < most_bytes || feed->made_count < feed->wanted_count);
+    return feed->queued_bytes < most_bytes || feed->made_count < feed->wanted_count;
+}
+
+// One SM may start its block long after the others have started later ones, so no size is enough.
+static bool free_next_place(struct feed *feed) {
+    if (!feed->ring[feed->made_count % feed->ring_size]) return true;
+    struct trace_block **ring = calloc(2 * feed->ring_size, sizeof(struct trace_block *));
+    if (!ring) return error_out_of_memory(&feed->error);
+    for (uint64_t serial = feed->made_count - feed->ring_size; serial < feed->made_count; serial++)
+        ring[serial % (2 * feed->ring_size)] = feed->ring[serial % feed->ring_size];
+    free(feed->ring);
+    feed->ring = ring;
+    feed->ring_size *= 2;
+    return true;
 }
 
 // Returns whether to go on.
@@ -39,16 +51,13 @@ static bool publish(struct feed *feed, struct trace_block *block, uint64_t line_
     if (guesses || feed->takers) pthread_cond_broadcast(&feed->changed);
     feed->is_full = !has_room(feed, MOST_QUEUED_BYTES);
     while (feed->is_full && !feed->must_stop) await_change(feed);
-    bool goes_on = !feed->must_stop;
+    bool goes_on = !feed->must_stop && free_next_place(feed);
     unlock(feed, false);
     return goes_on;
 }
 
 static bool prepare(struct feed *feed) {
-    // Those that have been sent to an SM and not yet taken are at most all that can be resident.
-    feed->ring_size =
-        min_u64(dim3_volume(feed->file.header.grid) + 1,
-                (uint64_t)2 * feed->code.gpu->sm_count * MAX_BLOCKS_PER_SM + GUESSING_BLOCKS);
+    feed->ring_size = FIRST_RING_SIZE;
     feed->ring = calloc(feed->ring_size, sizeof(struct trace_block *));
     return (feed->ring && trace_code_init(&feed->code)) || error_out_of_memory(&feed->error);
 }
@@ -72,19 +81,20 @@ static void *read_file(void *context) {
     return NULL;
 }
 
-struct feed *feed_open(const char *path, const struct gpu_config *gpu, _Atomic uint64_t *held_bytes,
+struct feed *feed_open(const char *path, const struct gpu_config *gpu, struct block_budget *budget,
                        struct error *error) {
     struct feed *feed = malloc(sizeof *feed);
     if (!feed) {
         error_out_of_memory(error);
         return NULL;
     }
-    *feed = (struct feed){
-        .code = {&feed->file.header, gpu},
-        .packer = {&feed->file, &feed->code, held_bytes, .only_counts = gpu->functional},
-        .path = strdup(path),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER};
+    *feed =
+        (struct feed){.file.sorter_bytes = budget->most_bytes / 2,
+                      .code = {&feed->file.header, gpu},
+                      .packer = {&feed->file, &feed->code, budget, .only_counts = gpu->functional},
+                      .path = strdup(path),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .changed = PTHREAD_COND_INITIALIZER};
     int failure = feed->path ? pthread_create(&feed->thread, NULL, read_file, feed) : 0;
     feed->has_thread = feed->path && !failure;
     if (feed->has_thread) return feed;
@@ -158,6 +168,7 @@ struct trace_block *feed_take(struct feed *feed, uint64_t serial, bool *has_fail
     if (block) {
         *place = NULL;
         feed->queued_bytes -= queued_bytes_of(block);
+        if (block->unknown) unknown_opcodes_merge(&feed->unknown, block->unknown);
     }
     *has_failed = !block && feed->error.kind;
     unlock(feed, wakes_thread(feed));

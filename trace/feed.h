@@ -19,11 +19,11 @@ struct feed {
     uint32_t known_ops;        // of the code, after its first few blocks; 0 until then
     struct trace_block **ring; // by serial
     uint64_t ring_size, made_count, wanted_count, queued_bytes;
+    struct unknown_opcodes unknown; // of the blocks that have been taken
 };
 
-// Starts on the header. `gpu` and `held_bytes`, which is as for struct packer, must outlast it.
-// NULL on failure.
-struct feed *feed_open(const char *path, const struct gpu_config *gpu, _Atomic uint64_t *held_bytes,
+// Starts on the header. `gpu` and `budget` must outlast it. NULL on failure.
+struct feed *feed_open(const char *path, const struct gpu_config *gpu, struct block_budget *budget,
                        struct error *error);
 // Ends the thread. After it, `code` is whole and may be read.
 void feed_stop(struct feed *feed);

@@ -3,8 +3,10 @@
 #pragma once
 #include "base/util.h"
 
+ALWAYS_INLINE bool is_field_end(char c) { return c == ' ' || c == '\t' || !c; }
+
 ALWAYS_INLINE bool field_ends(const char **at, const char *end) {
-    if (end == *at || (*end != ' ' && *end != '\t' && *end)) return false;
+    if (end == *at || !is_field_end(*end)) return false;
     while (*end == ' ' || *end == '\t') end++;
     *at = end;
     return true;
@@ -49,7 +51,7 @@ ALWAYS_INLINE bool take_hex(const char **at, uint64_t *value) {
 // Gives its length.
 static inline size_t take_word(const char **at) {
     const char *start = *at, *end = start;
-    while (*end && *end != ' ' && *end != '\t') end++;
+    while (!is_field_end(*end)) end++;
     field_ends(at, end);
     return end - start;
 }

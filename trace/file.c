@@ -9,6 +9,9 @@
 
 enum { ID_FIELDS = 4, CORE_FIELDS = 2, MASK_DIGITS = 8 };
 
+// A block that is left out is still launched, so a few lines could ask for years of work.
+enum { LEFT_OUT_BLOCKS_ALLOWED = 1 << 14, LEFT_OUT_BLOCKS_PER_BLOCK = 64 };
+
 bool trace_file_open(struct trace_file *file, const char *path, struct error *error) {
     const char *suffix = strrchr(path, '.');
     size_t bytes;
@@ -40,7 +43,8 @@ static void count_ids(struct trace_file *file, const char *line) {
     for (size_t i = 0; i < mask_field; i++) take_word(&line);
     bool is_there = take_word(&line) == MASK_DIGITS;
     take_word(&line);
-    if (!is_there && take_word(&line) == MASK_DIGITS) file->id_count += CORE_FIELDS;
+    bool is_later = strspn(line, "0123456789abcdef") == MASK_DIGITS;
+    if (!is_there && is_later) file->id_count += CORE_FIELDS;
     file->has_seen_a_line = true;
 }
 
@@ -84,9 +88,19 @@ static bool check_end(const struct trace_file *file) {
                          "the file is cut short: it has %" PRIu64 " of the grid's %" PRIu64
                          " blocks",
                          file->block_count, blocks);
-    return !file->any_warp_exits || !file->any_warp_goes_on ||
-           text_fail(file->text,
-                     "the file is cut short: some of its warps exit, and others do not");
+    if (blocks - file->block_count >
+        LEFT_OUT_BLOCKS_ALLOWED + LEFT_OUT_BLOCKS_PER_BLOCK * file->block_count)
+        return text_fail(file->text,
+                         "the file has only %" PRIu64 " of the grid's %" PRIu64
+                         " blocks; it may leave out %d, and %d for each that it has",
+                         file->block_count, blocks, LEFT_OUT_BLOCKS_ALLOWED,
+                         LEFT_OUT_BLOCKS_PER_BLOCK);
+    if (file->any_warp_goes_on && file->any_warp_exits)
+        return text_fail(file->text,
+                         "the file is cut short: some of its warps exit, and others do not");
+    // With the tracer's INSTR_END, a whole raw file has no exits.
+    return !file->any_warp_goes_on || !text_ends_within_line(file->text) ||
+           text_fail(file->text, "the file is cut short, within its last line");
 }
 
 // Gives what follows `name =`, or NULL.
@@ -201,15 +215,15 @@ static bool sort_line(struct trace_file *file, char *whole, size_t bytes) {
         (expected = line_take_addresses(&at, start.mask, addresses)))
         return line_fail(file->text, expected, at);
     bool is_copy = row && row->runs_as == SASS_LDGSTS && file->header.doubles_copies;
-    *marked = (char)(is_copy                            ? MARK_COPY
-                     : row && row->runs_as == SASS_EXIT ? MARK_EXIT
-                                                        : MARK_OTHER);
+    bool is_exit = row && row->runs_as == SASS_EXIT && start.mask;
+    *marked = (char)(is_copy ? MARK_COPY : is_exit ? MARK_EXIT : MARK_OTHER);
     return sorter_add(file->sorter, warp_key(block, ids[3]), marked, bytes + 1, is_copy);
 }
 
 static bool sort_all(struct trace_file *file) {
     size_t bytes;
-    file->sorter = sorter_new(SORTER_MEMORY_BYTES, file->spill_folder, file->error);
+    file->sorter = sorter_new(file->sorter_bytes ? file->sorter_bytes : SORTER_MEMORY_BYTES,
+                              file->spill_folder, file->error);
     for (char *line; (line = text_next_line(file->text, &bytes));) sort_line(file, line, bytes);
     text_forget_line(file->text);
     return !file->error->kind;

@@ -11,9 +11,10 @@ struct trace_warp {
     uint64_t line_count;
 };
 
-// Starts as {0}, or with a `spill_folder` as for struct spill.
+// Starts as {0}, or with either of its first two.
 struct trace_file {
-    const char *spill_folder;
+    const char *spill_folder; // as for struct spill
+    size_t sorter_bytes;      // 0 stands for SORTER_MEMORY_BYTES
     struct trace_header header;
     struct text_reader *text; // for text_fail
     struct error *error;

@@ -1,5 +1,6 @@
 #include "trace/instruction.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,19 +109,18 @@ struct shape {
     uint64_t m, n, k;
 };
 
-// Such as .16816, or for a group of four warps .64x128x16. Gives one warp's part.
+// Such as .16816, .884 or .16x8x4, or for a group of four warps .64x128x16. Gives one warp's part.
 static struct shape shape_of(const char *opcode) {
     const char *at = strchr(opcode, '.');
     struct shape shape = {16, 8, 16};
-    while (at && !strchr("1268", at[1])) at = strchr(at + 1, '.');
-    if (!at || !at[1]) return shape;
-    if (strncmp(at, ".64x", strlen(".64x")) == 0) {
-        at = scan_decimal(at + strlen(".64x"), &shape.n);
-    } else {
-        shape.m = at[1] == '8' ? 8 : 16;
-        at += strnlen(at, shape.m == 8 ? 2 : 3);
-    }
-    if (*at) scan_decimal(at + 1, &shape.k);
+    while (at && !isdigit((unsigned char)at[1])) at = strchr(at + 1, '.');
+    if (!at) return shape;
+    uint64_t rows;
+    const char *after_rows = scan_decimal(++at, &rows);
+    shape.m = *at == '8' ? 8 : 16;
+    const char *before_depth = *after_rows == 'x' ? scan_decimal(after_rows + 1, &shape.n)
+                                                  : at + strnlen(at, shape.m == 8 ? 1 : 2);
+    if (*before_depth) scan_decimal(before_depth + 1, &shape.k);
     return (struct shape){shape.m, min_u64(shape.n, 256), min_u64(shape.k, 512)};
 }
 
@@ -183,7 +183,7 @@ static void describe_modifiers(struct instruction *instruction, const struct lin
     case SASS_LDC: *runs_as = fixed->width_bytes ? SASS_LDC_INDEXED : SASS_LDC; break;
     case SASS_MEMBAR: *runs_as = find(opcode, "CTA") ? SASS_MEMBAR_CTA : SASS_MEMBAR; break;
     case SASS_BAR: instruction->waits = !find(opcode, "ARV"); break;
-    default:
+    default: break;
     }
 }
 

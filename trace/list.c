@@ -22,6 +22,8 @@ static const char *const COPY_NAMES[TRANSFER_KIND_COUNT] = {[TRANSFER_copy_in] =
 
 const char *list_copy_name(enum transfer_kind kind) { return COPY_NAMES[kind]; }
 
+#define RAW_CONTEXT_LIST "kernelslist_ctx_+([0-9a-fx])"
+
 static bool is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -55,7 +57,7 @@ static unsigned find_in(struct trace_list *list, const char *folder, const char 
 
 static bool find_list(struct trace_list *list, const char *folder, bool wants_raw) {
     static const char *const PATTERNS[] = {"kernelslist.g", "kernelslist_ctx_*.g", "kernelslist",
-                                           "kernelslist_ctx_+([0-9a-fx])"};
+                                           RAW_CONTEXT_LIST};
     char inner[PATH_MAX];
     snprintf(inner, sizeof inner, "%s/traces", folder);
     const char *const folders[] = {folder, inner};
@@ -72,6 +74,16 @@ static bool find_list(struct trace_list *list, const char *folder, bool wants_ra
         }
     return error_set(list->error, ERROR_IO, "%s has no %s; name a list or a kernel's file", folder,
                      wants_raw ? "kernelslist of raw traces" : "kernelslist.g or kernelslist");
+}
+
+bool trace_list_is_of_only_context(const struct trace_list *list) {
+    struct trace_list found = {0};
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(list->path) - list->path), list->path);
+    bool is_only = fits(RAW_CONTEXT_LIST, basename(list->path)) &&
+                   find_in(&found, folder, RAW_CONTEXT_LIST) == 1;
+    free(found.path);
+    return is_only;
 }
 
 bool trace_list_open(struct trace_list *list, const char *path, bool wants_raw,
@@ -108,13 +120,32 @@ static bool parse_copy(const char *fields, struct list_entry *entry) {
     entry->address = strtoull(fields + 1, &end, 16);
     if (errno || end == fields + 1 || *end != ',') return false;
     const char *at = end + 1 + strspn(end + 1, " ");
-    return take_decimal(&at, &entry->bytes) && !*at && entry->bytes >> 48 == 0;
+    return take_decimal(&at, &entry->bytes) && !*at;
 }
 
 static bool parse_wait(const char *fields, struct list_wait *wait) {
     if (*fields != ',') return false;
     fields = scan_decimal(fields + 1, &wait->delay_ps);
-    return *fields == ',' && !*scan_decimal(fields + 1, &wait->beside) && wait->delay_ps >> 56 == 0;
+    return *fields == ',' && !*scan_decimal(fields + 1, &wait->beside);
+}
+
+// These limits keep simulated time far from overflowing.
+static bool take_copy(struct trace_list *list, const char *fields, struct list_entry *entry) {
+    const uint64_t most_bytes = UINT64_C(1) << 48;
+    if (!parse_copy(fields, entry))
+        return text_fail(list->text, "expected %s,ADDRESS,BYTES", COPY_NAMES[entry->copy]);
+    list->copied_bytes += min_u64(entry->bytes, most_bytes + 1);
+    return list->copied_bytes <= most_bytes ||
+           text_fail(list->text, "a list may copy at most 256 TiB in all");
+}
+
+static bool take_wait(struct trace_list *list, const char *fields, struct list_wait *wait) {
+    const uint64_t most_ps = UINT64_C(36000) * 1000000000000;
+    if (!parse_wait(fields, wait))
+        return text_fail(list->text, "expected " LIST_WAIT_NAME ",PICOSECONDS,ENTRIES");
+    list->waited_ps += min_u64(wait->delay_ps, most_ps + 1);
+    return list->waited_ps <= most_ps ||
+           text_fail(list->text, "a list may wait at most 10 hours in all");
 }
 
 // Users pack or unpack their kernels, and leave the list as it was.
@@ -145,13 +176,13 @@ bool trace_list_next(struct trace_list *list, struct list_entry *entry) {
     }
     struct list_wait wait = {0};
     for (const char *line; (line = text_next_line(list->text, &bytes));) {
-        if (fits(LIST_WAIT_NAME "*", line) && !parse_wait(line + strlen(LIST_WAIT_NAME), &wait))
-            return text_fail(list->text, "expected " LIST_WAIT_NAME ",PICOSECONDS,ENTRIES");
+        if (fits(LIST_WAIT_NAME "*", line) &&
+            !take_wait(list, line + strlen(LIST_WAIT_NAME), &wait))
+            return false;
         *entry = (struct list_entry){.wait = wait, .line = line};
         for (; entry->copy < TRANSFER_KIND_COUNT; entry->copy++)
             if (strncmp(line, COPY_NAMES[entry->copy], strlen(COPY_NAMES[entry->copy])) == 0)
-                return parse_copy(line + strlen(COPY_NAMES[entry->copy]), entry) ||
-                       text_fail(list->text, "expected %s,ADDRESS,BYTES", COPY_NAMES[entry->copy]);
+                return take_copy(list, line + strlen(COPY_NAMES[entry->copy]), entry);
         // As in Accel-Sim, anything else is a comment.
         if (!fits("kernel*", line) &&
             (!fits("[./[:alnum:]]*", line) || fits("//*", line) || !names_a_kernel(line)))

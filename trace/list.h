@@ -26,7 +26,7 @@ struct trace_list {
     struct text_reader *text; // NULL in the second case
     struct error *error;
     char *kernel_path;
-    uint64_t kernel_count; // so far
+    uint64_t kernel_count, copied_bytes, waited_ps; // so far
 };
 
 // Takes a list, a kernel's file, or a folder with a list in it or in its traces/. `wants_raw`
@@ -36,6 +36,8 @@ bool trace_list_open(struct trace_list *list, const char *path, bool wants_raw,
                      struct error *error);
 // The entry lasts until the next call. False at the end, and after a failure.
 bool trace_list_next(struct trace_list *list, struct list_entry *entry);
+// Whether it is named as a context's raw list, and no other beside it is.
+bool trace_list_is_of_only_context(const struct trace_list *list);
 void trace_list_close(struct trace_list *list);
 
 // Of the first kernel of what trace_list_open takes. `header` is as for trace_header_read.

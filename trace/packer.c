@@ -8,8 +8,7 @@
 
 enum {
     FIRST_CAPACITY_BYTES = 1 << 16,
-    MOST_BLOCK_BYTES = 8 << 20,
-    MOST_HELD_BYTES = 128 << 20,
+    LARGEST_BLOCKS_IN_BUDGET = 16, // a larger one is spilled while it is being packed
     NO_STEP = -1,
 };
 
@@ -38,7 +37,9 @@ static bool spill_steps(struct packer *packer) {
 
 static bool make_room_for_step(struct packer *packer) {
     if (LIKELY(packer->bytes + MOST_STEP_BYTES <= packer->capacity)) return true;
-    if (packer->capacity >= MOST_BLOCK_BYTES) return spill_steps(packer);
+    if (packer->capacity > 0 &&
+        packer->capacity >= packer->budget->most_bytes / LARGEST_BLOCKS_IN_BUDGET)
+        return spill_steps(packer);
     size_t capacity = max_u64(FIRST_CAPACITY_BYTES, 2 * packer->capacity);
     char *steps = realloc(packer->steps, capacity);
     if (!steps) return error_out_of_memory(packer->file->error);
@@ -177,6 +178,14 @@ static enum parting parting_at(struct packing *packing, enum sass_opcode opcode,
     return parting;
 }
 
+static bool count_unknown(struct packer *packer, const struct known_line *line) {
+    struct unknown_opcodes **unknown = &packer->block.unknown;
+    if (!*unknown && !(*unknown = calloc(1, sizeof **unknown)))
+        return error_out_of_memory(packer->file->error);
+    known_line_count_unknown(line, *unknown);
+    return true;
+}
+
 static bool pack_line(struct packing *packing, const char *at, size_t bytes) {
     struct packer *packer = packing->packer;
     const char *end = at + bytes;
@@ -189,6 +198,7 @@ static bool pack_line(struct packing *packing, const char *at, size_t bytes) {
     const struct instruction *instruction = &line->instruction;
     const struct machine_op *op = &instruction->op;
     uint32_t lanes = start.mask;
+    if (UNLIKELY(instruction->is_unknown) && !count_unknown(packer, line)) return false;
     packer->block.counts[COUNTER_INDEX(ptx_thread_insts)] += count_bits(lanes);
     packer->block.counts[COUNTER_INDEX(flops) + instruction->flop_kind] +=
         (uint64_t)instruction->lane_flops * count_bits(lanes);
@@ -233,7 +243,7 @@ struct trace_block *packer_next_block(struct packer *packer) {
     struct trace_file *file = packer->file;
     if (!packer->has_begun) packer->has_warp = trace_file_next_warp(file);
     packer->has_begun = true;
-    if (!packer->has_warp) return NULL;
+    if (!packer->has_warp || file->error->kind) return NULL;
     packer->block = (struct trace_block){0};
     packer->bytes = 0;
     for (uint64_t serial = file->warp.block_serial;
@@ -242,7 +252,7 @@ struct trace_block *packer_next_block(struct packer *packer) {
     bool is_large =
         packer->bytes > (size_t)warps_per_block_of(&file->header) * SPILLED_WARP_BUFFER_BYTES;
     bool spills = packer->only_counts || packer->block.is_spilled ||
-                  (is_large && *packer->held_bytes > MOST_HELD_BYTES);
+                  (is_large && packer->budget->held_bytes > packer->budget->most_bytes);
     if (file->error->kind || (spills && !spill_steps(packer))) return NULL;
     struct trace_block *block = malloc(sizeof *block + packer->bytes);
     if (!block) {
@@ -250,9 +260,10 @@ struct trace_block *packer_next_block(struct packer *packer) {
         return NULL;
     }
     *block = packer->block;
+    packer->block.unknown = NULL;
     block->bytes += packer->bytes;
     if (packer->bytes) memcpy(block->steps, packer->steps, packer->bytes);
-    *packer->held_bytes += held_bytes_of(block);
+    packer->budget->held_bytes += held_bytes_of(block);
     return block;
 }
 
@@ -260,11 +271,13 @@ void packer_free_block(struct packer *packer, struct trace_block *block) {
     if (!block) return;
     if (block->is_spilled && !packer->only_counts)
         spill_release(&packer->spill, block->spill_start, block->bytes);
-    *packer->held_bytes -= held_bytes_of(block);
+    packer->budget->held_bytes -= held_bytes_of(block);
+    free(block->unknown);
     free(block);
 }
 
 void packer_clear(struct packer *packer) {
     spill_close(&packer->spill);
+    free(packer->block.unknown);
     free(packer->steps);
 }

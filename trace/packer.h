@@ -4,12 +4,17 @@
 #include "trace/file.h"
 #include "trace/steps.h"
 
-// Starts as {.file = ..., .code = ..., .held_bytes = ...}.
+// What the blocks of all kernels may hold. Beyond it, large ones are spilled.
+struct block_budget {
+    uint64_t most_bytes;
+    _Atomic uint64_t held_bytes;
+};
+
+// Starts as {.file = ..., .code = ..., .budget = ...}.
 struct packer {
     struct trace_file *file;
     struct trace_code *code;
-    _Atomic uint64_t
-        *held_bytes; // by the blocks of all kernels; beyond a limit, large ones are spilled
+    struct block_budget *budget;
     bool only_counts;
     struct spill spill;
     bool has_begun, has_warp; // the second: the file is at a warp that has not been packed

@@ -13,8 +13,8 @@ struct line_group {
     uint64_t key, line_count, marked_count;
 };
 
-// It holds about `memory_bytes`, and keeps the rest in a `folder` as for struct spill. NULL on
-// failure. Later ones go to the same `error`.
+// It holds about `memory_bytes`, which is 256 or more, and keeps the rest in a `folder` as for
+// struct spill. NULL on failure. Later ones go to the same `error`.
 struct sorter *sorter_new(size_t memory_bytes, const char *folder, struct error *error);
 void sorter_free(struct sorter *sorter);
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/counters.h"
+#include "base/unknown_opcodes.h"
 #include "base/warp_source.h"
 #include "trace/spill.h"
 
@@ -23,8 +24,8 @@ enum address_form {
 };
 
 struct __attribute__((packed)) access_head {
-    uint64_t
-        first; // as the model sees it, but that a local one is an offset in the thread's memory
+    // As the model sees it, but that a local one is an offset in the thread's memory.
+    uint64_t first;
     uint32_t lanes;
     int32_t stride;
     uint8_t bytes;
@@ -43,6 +44,7 @@ struct trace_block {
     struct block_warp {
         uint64_t start, end; // of its steps, in `steps` or else in the spill
     } warps[MAX_WARPS_PER_BLOCK];
+    struct unknown_opcodes *unknown; // usually NULL
     bool is_spilled;
     uint64_t spill_start, bytes;
     char steps[];

@@ -6,6 +6,7 @@
 #include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -16,7 +17,7 @@ struct text_reader {
     char *path;
     struct error *error;
     int descriptor;
-    bool is_compressed, file_ended, text_ended, is_put_back;
+    bool is_compressed, file_ended, text_ended, ends_within_line, is_put_back;
     lzma_ret xz_status; // a failure is told once the text before it has been read
     lzma_stream xz;
     uint64_t line_number;
@@ -45,6 +46,7 @@ bool text_fail(struct text_reader *reader, const char *format, ...) {
 
 void text_forget_line(struct text_reader *reader) { reader->line_number = 0; }
 bool text_is_compressed(const struct text_reader *reader) { return reader->is_compressed; }
+bool text_ends_within_line(const struct text_reader *reader) { return reader->ends_within_line; }
 void text_put_back(struct text_reader *reader) { reader->is_put_back = true; }
 
 static bool read_input(struct text_reader *reader) {
@@ -76,6 +78,13 @@ static bool choose_decoder(struct text_reader *reader) {
            error_out_of_memory(reader->error);
 }
 
+// A trace's start is read more than once, which a pipe does not allow.
+static bool check_is_file(struct text_reader *reader) {
+    struct stat status;
+    return (fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode)) ||
+           text_fail(reader, "this is a folder, a pipe or a device, and not a file");
+}
+
 struct text_reader *text_open(const char *path, struct error *error) {
     struct text_reader *reader = malloc(sizeof *reader); // most of it is never touched
     if (!reader) {
@@ -86,10 +95,10 @@ struct text_reader *text_open(const char *path, struct error *error) {
     reader->error = error;
     reader->next = reader->end = reader->text;
     reader->path = strdup(path);
-    reader->descriptor = reader->path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    reader->descriptor = reader->path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (reader->descriptor < 0)
         error_set(error, ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    else if (read_input(reader) && choose_decoder(reader))
+    else if (check_is_file(reader) && read_input(reader) && choose_decoder(reader))
         return reader;
     text_close(reader);
     return NULL;
@@ -141,7 +150,10 @@ static char *find_line_end(struct text_reader *reader) {
         size_t bytes = reader->end - reader->next;
         char *end = memchr(reader->next, '\n', bytes);
         if (LIKELY(end)) return end;
-        if (reader->text_ended) return bytes ? reader->end++ : NULL;
+        if (reader->text_ended) {
+            reader->ends_within_line |= bytes > 0;
+            return bytes ? reader->end++ : NULL;
+        }
         if (bytes > MOST_LINE_BYTES) {
             reader->line_number++;
             text_fail(reader, "a line may have at most %d bytes", MOST_LINE_BYTES);

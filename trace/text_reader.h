@@ -24,4 +24,6 @@ bool text_fail(struct text_reader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 // From here on, failures belong to no one line.
 void text_forget_line(struct text_reader *reader);
+// Whether the text has ended, and with no newline.
+bool text_ends_within_line(const struct text_reader *reader);
 bool text_is_compressed(const struct text_reader *reader);

@@ -7,6 +7,7 @@ import pytest
 from browser import CHROMIUM, Browser
 from harness import passed
 from stats_samples import ODD_TEXTS, add_region, region_span, save, save_ranks
+from trace_builder import one_warp, replay, write_traces
 
 pytestmark = [
     pytest.mark.plain_build,
@@ -209,3 +210,11 @@ def test_a_long_run_makes_a_bounded_page(sim, samples, show):
     text = page.value("document.body.innerText")
     assert "are joined" in text
     assert "20 more kernels" in text
+
+
+def test_a_replays_code_is_sass(sim, show):
+    passed(replay(sim, write_traces(sim, one_warp("R4 = FADD R2 R3"))))
+    page = show("stats.json")
+    assert page.texts("#code h3") == ["SASS"]
+    assert page.texts("#code td.source") == ["0000: FADD R4, R2, R3", "0010: EXIT"]
+    assert "PTX" not in page.value("document.body.innerText")

@@ -18,7 +18,7 @@ static inline bool explained(bool succeeded, struct error *error) {
     return succeeded;
 }
 
-// Ends one file of a config, or one object of a program.
+// Ends one file of a config or of traces, or one object of a program.
 enum { PART_SEPARATOR = '\f' };
 
 // Each gives whether the input was accepted.
@@ -28,6 +28,7 @@ fuzz_target fuzz_config; // writes files named 0 to 3 in the working directory, 
 fuzz_target fuzz_gpu;    // likewise, and runs a kernel on the GPU that they describe
 fuzz_target fuzz_module; // parses PTX both ways, links it and gives its variables their values
 fuzz_target fuzz_kernel; // lowers PTX, and runs it for a while in each mode
+fuzz_target fuzz_trace;  // writes a list and two kernels' files there, and replays and groups them
 
 // Runs the first kernels of a module, until one stops. The GPU must set a limit on the run.
 bool fuzz_run(const struct gpu_config *gpu, const char *ptx, size_t bytes);
@@ -41,3 +42,4 @@ struct mutant {
 
 void mutate_ptx(struct mutant *mutant);
 void mutate_config(struct mutant *mutant);
+void mutate_trace(struct mutant *mutant);

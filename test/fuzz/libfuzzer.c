@@ -15,7 +15,7 @@ static const struct target {
     {
         {"image", fuzz_image, NULL, 100},        {"config", fuzz_config, mutate_config, 60},
         {"gpu", fuzz_gpu, mutate_config, 0},     {"module", fuzz_module, mutate_ptx, 60},
-        {"kernel", fuzz_kernel, mutate_ptx, 10},
+        {"kernel", fuzz_kernel, mutate_ptx, 10}, {"trace", fuzz_trace, mutate_trace, 25},
 },
   *target;
 

@@ -1,5 +1,5 @@
-// Changes PTX and configs by whole statements, operands and words, so that most results still
-// parse.
+// Changes PTX, configs and traces by whole statements, operands and words, so that most results
+// still parse.
 #include <string.h>
 
 #include "base/config/state.h"
@@ -220,4 +220,44 @@ static void append_option(struct mutant *mutant) {
 
 void mutate_config(struct mutant *mutant) {
     (below(mutant, 2) ? append_option : mutate_text)(mutant);
+}
+
+static const char *const MNEMONICS[] = {
+#define OPCODE(mnemonic, runs_as, traits) mnemonic,
+#include "trace/opcodes.def"
+#undef OPCODE
+};
+
+#define SASS_MODIFIERS                                                                           \
+    ".E|.U8|.S16|.64|.128|.256|.F16|.F32|.F64|.S64|.TF32|.WIDE|.HI|.ARV|.CTA|.BYPASS|.2|.4|.SP|" \
+    ".884|.16816|.8x8x4|.64x256x512|.STEP0|.IDIV"
+#define MASKS "00000000|00000001|80000000|0000ffff|aaaaaaaa|ffffffff"
+#define ADDRESSES "0x0|0xfffffc|0x7f0001000000|0x7f0000fffff0|0x7f0002000010|0xffffffffffffffff"
+
+// A word that starts with `prefix`, and has its modifiers. Empty if none is found.
+static struct piece pick_field(struct mutant *mutant, const char *prefix) {
+    for (int i = 0; i < TRIES; i++) {
+        struct piece field = pick(mutant, " \n,", false);
+        if (field.bytes >= strlen(prefix) && !memcmp(field.text, prefix, strlen(prefix)))
+            return field;
+    }
+    return (struct piece){mutant->text, 0};
+}
+
+void mutate_trace(struct mutant *mutant) {
+    struct piece mnemonic = pick_word(mutant, "ABCDEFHILMNS");
+    switch (below(mutant, 8)) {
+    case 0:
+    case 1:
+        replace(mutant, mnemonic, piece_of(MNEMONICS[below(mutant, COUNT_OF(MNEMONICS))]));
+        break;
+    case 2:
+        replace(mutant, (struct piece){mnemonic.text + mnemonic.bytes, 0},
+                choose(mutant, SASS_MODIFIERS));
+        break;
+    case 3: replace(mutant, pick_field(mutant, "ffff"), choose(mutant, MASKS)); break;
+    case 4: replace(mutant, pick_field(mutant, "0x"), choose(mutant, ADDRESSES)); break;
+    case 5: change_word(mutant, DIGITS, NUMBERS); break;
+    default: mutate_text(mutant);
+    }
 }

@@ -1,7 +1,7 @@
 # The fuzzers, which test/fuzz/run builds with clang, and the tests that share their targets.
 IMAGE_OBJECTS := $(call objects,test/fuzz/image.c libcudart/fatbin.c libcudart/cubin.c \
 	libcudart/image.c preload/loaded_object.c)
-FUZZ_OBJECTS := $(call objects,$(addprefix test/fuzz/,config.c kernel.c module.c mutate.c))
+FUZZ_OBJECTS := $(call objects,$(addprefix test/fuzz/,config.c kernel.c module.c mutate.c trace.c))
 
 $(BUILD)/unit/fatbin_test: $(IMAGE_OBJECTS)
 $(BUILD)/unit/fuzz_test: $(FUZZ_OBJECTS)

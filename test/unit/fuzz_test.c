@@ -15,6 +15,7 @@ static const struct campaign {
     {"configs/GTX480/gpgpusim.config", fuzz_gpu, mutate_config, 40},
     {"test/fuzz/seed.ptx", fuzz_module, mutate_ptx, 400},
     {"test/fuzz/seed.ptx", fuzz_kernel, mutate_ptx, 200},
+    {"test/fuzz/seed.traces", fuzz_trace, mutate_trace, 150},
 };
 
 START_TEST(every_mutant_is_accepted_or_explained) {

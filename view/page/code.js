@@ -1,4 +1,5 @@
-// A kernel's source and PTX, coloured by cost: the ops that a row issued and the stalls it caused.
+// A kernel's source and its PTX or SASS, coloured by cost: the ops that a row issued and the
+// stalls it caused.
 
 const CHARGE_COLUMNS = [
   ["ops", "ops", "Machine ops issued"],
@@ -96,7 +97,9 @@ function codeSection(run, kernel) {
     (row) => [row.line, "text" in row ? row.text : "(the file could not be read)"],
     choose
   );
-  const ptx = codeTable(kernel, instructions, (row) => [row.ptx_line, row.ptx], choose);
+  const [{ traced }] = instructions;
+  const language = traced ? "SASS" : "PTX";
+  const ptx = codeTable(kernel, instructions, (row) => [!traced && row.ptx_line, row.ptx], choose);
   function choose(chosen) {
     const isAlike = (row) =>
       row === chosen || (Boolean(row.file) && row.file === chosen.file && row.line === chosen.line);
@@ -117,11 +120,11 @@ function codeSection(run, kernel) {
   return section(
     "code",
     "Code",
-    "Coloured by ops issued plus stalls caused. Choose a line to find its PTX",
+    `Coloured by ops issued plus stalls caused. Choose a line to find its ${language}`,
     lines.length
       ? [heading("Source", lines.length, kernel.line_count), source.box]
-      : muted("Build with -lineinfo to see the source."),
-    heading("PTX", instructions.length, kernel.instruction_count),
+      : muted(traced ? "The trace has no line numbers." : "Build with -lineinfo to see the source."),
+    heading(language, instructions.length, kernel.instruction_count),
     ptx.box
   );
 }

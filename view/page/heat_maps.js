@@ -47,7 +47,7 @@ function binText(kernel, axis, bin) {
   const first = axis.first + bin * axis.step;
   const place =
     axis.name === "instruction" && axis.step === 1 && (kernel.map_instructions || [])[first];
-  if (place) return `PTX line ${place.ptx_line}: ${place.ptx}`;
+  if (place) return place.traced ? `PC ${place.ptx}` : `PTX line ${place.ptx_line}: ${place.ptx}`;
   const last = axis.step > 1 ? ` to ${axisText(axis, first + axis.step - 1)}` : "";
   return `${axisName(axis)} ${axisText(axis, first)}${last}`;
 }
