@@ -80,6 +80,8 @@ static struct instruction name_registers(const struct line_writer *writer, struc
         first_write = min_u64(first_write, op->writes[i]);
     if (first_write < registers.first_other)
         fixed->destinations[fixed->destination_count++] = (first_write - 1) % ZERO_REGISTER;
+    else if (op->opcode == SASS_ATOMS || op->opcode == SASS_SYNCS)
+        fixed->destinations[fixed->destination_count++] = ZERO_REGISTER; // or Accel-Sim loses it
     struct instruction read = instruction_of(fixed, registers, writer->gpu);
     for (unsigned i = 0; i < op->read_count && fixed->source_count < MOST_PEER_SOURCES; i++) {
         if (op->reads[i] >= registers.first_other ||

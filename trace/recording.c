@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +22,7 @@ struct waiting_line {
     struct waiting_line *next;
     struct list_wait wait;
     uint64_t position;
+    bool is_kernel;
     uint64_t launch;            // that it waits for, or 0
     char text[MOST_NAME_BYTES]; // "" if it is not to be written after all
 };
@@ -134,7 +134,8 @@ static struct waiting_line *add_line(struct recording *recording, uint64_t start
         return NULL;
     }
     *line = (struct waiting_line){.wait = wait_before(recording, start_ps),
-                                  .position = recording->entry_count};
+                                  .position = recording->entry_count,
+                                  .is_kernel = entry.stream != NO_STREAM};
     recording->recent[recording->entry_count++ % MOST_ENTRIES_BESIDE] = entry;
     if (recording->first)
         recording->last->next = line;
@@ -144,21 +145,35 @@ static struct waiting_line *add_line(struct recording *recording, uint64_t start
     return line;
 }
 
-static bool write_line(const struct recording *recording, const struct waiting_line *line,
+// Accel-Sim aborts at a copy that no kernel follows, so lines are held until there is one.
+static bool write_line(struct recording *recording, const struct waiting_line *line,
                        struct error *error) {
     if (!*line->text) return true;
-    if (!line->wait.delay_ps && !line->wait.beside)
-        return append(&recording->list, error, "%s\n", line->text);
-    return append(&recording->list, error, LIST_WAIT_NAME ",%" PRIu64 ",%" PRIu64 "\n%s\n",
-                  line->wait.delay_ps, line->wait.beside, line->text);
+    if (!recording->held)
+        recording->held = open_memstream(&recording->held_text, &recording->held_bytes);
+    FILE *held = recording->held;
+    if (!held) return error_out_of_memory(error);
+    if (line->wait.delay_ps || line->wait.beside)
+        fprintf(held, LIST_WAIT_NAME ",%" PRIu64 ",%" PRIu64 "\n", line->wait.delay_ps,
+                line->wait.beside);
+    fprintf(held, "%s\n", line->text);
+    if (!line->is_kernel) return true;
+    if (fflush(held) != 0 || ferror(held) || recording->held_bytes > INT_MAX)
+        return error_out_of_memory(error);
+    bool is_written =
+        append(&recording->list, error, "%.*s", (int)recording->held_bytes, recording->held_text);
+    rewind(held);
+    return is_written;
 }
 
 static bool write_ready_lines(struct recording *recording, struct error *error) {
-    for (struct waiting_line *line; (line = recording->first) && !line->launch; free(line)) {
-        if (!write_line(recording, line, error)) return false;
+    bool is_written = true;
+    for (struct waiting_line *line; is_written && (line = recording->first) && !line->launch;
+         free(line)) {
+        is_written = write_line(recording, line, error);
         recording->first = line->next;
     }
-    return true;
+    return is_written;
 }
 
 bool recording_begin_kernel(struct recording *recording, const struct launch_record *record,
@@ -205,6 +220,8 @@ bool recording_add_copy(struct recording *recording, const struct transfer_recor
 void recording_close(struct recording *recording) {
     for (struct waiting_line *line; (line = recording->first); free(line))
         recording->first = line->next;
+    if (recording->held) fclose(recording->held);
+    free(recording->held_text);
     if (recording->list.is_open) close(recording->list.descriptor);
     if (recording->stats.is_open) close(recording->stats.descriptor);
 }

@@ -1,6 +1,7 @@
 // The files that one GPU's launches are recorded in: a list, stats.csv, and one for each kernel.
 #pragma once
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/records.h"
 #include "trace/list.h"
@@ -23,6 +24,9 @@ struct recording {
     struct lines_file list, stats;
     // Lines of the list wait here for the kernels before them, so that it names only whole files.
     struct waiting_line *first, *last;
+    FILE *held; // then here, for a kernel after them
+    char *held_text;
+    size_t held_bytes;
     struct recent_entry recent[MOST_ENTRIES_BESIDE]; // by position in the list
     uint64_t entry_count;
 };

@@ -124,6 +124,16 @@ def test_each_lane_exits_once_and_is_in_no_later_line(sim, cuda):
     assert partial_exits
 
 
+def test_accel_sim_gets_no_copy_after_the_last_kernel_and_no_atoms_without_a_result(sim, cuda):
+    flags = ["--kernel=*shared_atomics*"]
+    passed(record(sim, cuda.build("isa_memory", *FLAGS), flags=flags))
+    *earlier, last = (sim.folder / "traces" / "kernelslist.g").read_text().splitlines()
+    assert any(line.startswith("MemcpyHtoD,0x") for line in earlier)
+    text = text_of(sim.folder / "traces" / last)
+    assert " 1 R255 ATOMS" in text
+    assert " 0 ATOMS" not in text
+
+
 def test_locks_barriers_and_asynchronous_copies_work_while_recorded(sim):
     gencode = "-gencode=arch=compute_90,code=compute_90"
     program = toolkit_of(13).build("synchronization", "-O0", "-std=c++17", gencode)
