@@ -34,16 +34,19 @@ ALWAYS_INLINE bool take_signed(const char **at, uint64_t *value) {
     return true;
 }
 
-// With or without 0x.
+// With or without 0x. A table spares a branch between digits and letters, which is hard to predict.
 ALWAYS_INLINE bool take_hex(const char **at, uint64_t *value) {
+    // clang-format off
+    static const uint8_t VALUE_PLUS_ONE[UINT8_MAX + 1] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+        ['A'] = 11, 12, 13, 14, 15, 16,
+        ['a'] = 11, 12, 13, 14, 15, 16};
+    // clang-format on
     if ((*at)[0] == '0' && (*at)[1] == 'x') *at += 2;
     const char *end = *at;
     uint64_t sum = 0;
-    for (; !(sum >> 60); end++) {
-        unsigned digit = *end - '0', letter = (*end | ('a' - 'A')) - 'a';
-        if (digit >= 10 && letter >= 6) break;
-        sum = sum << 4 | (digit < 10 ? digit : letter + 10);
-    }
+    for (unsigned found; (found = VALUE_PLUS_ONE[(uint8_t)*end]) && !(sum >> 60); end++)
+        sum = sum << 4 | (found - 1);
     *value = sum;
     return field_ends(at, end);
 }

@@ -171,12 +171,17 @@ static char *put_hex(char *end, uint64_t value, unsigned digits) {
     return end;
 }
 
+// With a space before it.
 static char *put_signed(char *end, int64_t value) {
-    char digits[sizeof "9223372036854775808"], *first = digits + sizeof digits;
     uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do *--first = (char)('0' + size % 10);
+    *end++ = ' ';
+    *end = '-';
+    end += value < 0;
+    for (uint64_t rest = size; rest >= 10; rest /= 10) end++;
+    char *digit = end;
+    do *digit-- = (char)('0' + size % 10);
     while (size /= 10);
-    return mempcpy(stpcpy(end, value < 0 ? " -" : " "), first, digits + sizeof digits - first);
+    return end + 1;
 }
 
 // The stride's form is for lanes in one unbroken run. Accel-Sim reads a stride as an int.

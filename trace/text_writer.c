@@ -63,7 +63,7 @@ static bool start_xz(lzma_stream *xz, unsigned threads) {
     lzma_mt settings = {.threads = min_u64(max_u64(threads, 1), MOST_XZ_THREADS),
                         .block_size = XZ_BLOCK_BYTES,
                         .filters = filters,
-                        .check = LZMA_CHECK_CRC32};
+                        .check = LZMA_CHECK_CRC64}; // quicker than CRC32
     return lzma_stream_encoder_mt(xz, &settings) == LZMA_OK;
 }
 
