@@ -134,6 +134,7 @@ def test_accel_sim_gets_no_copy_after_the_last_kernel_and_no_atoms_without_a_res
     assert " 0 ATOMS" not in text
 
 
+@pytest.mark.plain_build
 def test_locks_barriers_and_asynchronous_copies_work_while_recorded(sim):
     gencode = "-gencode=arch=compute_90,code=compute_90"
     program = toolkit_of(13).build("synchronization", "-O0", "-std=c++17", gencode)
@@ -147,6 +148,7 @@ def test_kernels_can_wait_for_each_other(sim, cuda, case):
     assert replayed["total"]["launches"] == direct["total"]["launches"]
 
 
+@pytest.mark.plain_build
 def test_a_wait_for_the_grids_last_block_is_no_deadlock(sim, cuda):
     done = passed(record(sim, cuda.build("faults", "-lineinfo"), "all_blocks", flags=[]))
     assert "cudaSuccess\n" in done.stdout
