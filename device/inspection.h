@@ -10,6 +10,15 @@ struct inspection {
     struct inspector *(*launch_begins)(struct inspection *inspection, struct launch *launch);
     // For each that has begun. Its record is complete, and its grid is still there.
     void (*launch_ends)(struct inspection *inspection, struct launch *launch);
+
+    // The rest may be left out.
+    void (*module_placed)(struct inspection *inspection, const struct module *module);
+    // Also for one that could not be placed.
+    void (*module_goes)(struct inspection *inspection, const struct module *module);
+    // Its bytes are about to move.
+    void (*transfer_ends)(struct inspection *inspection, struct work *work,
+                          const struct transfer *transfer);
+    bool keeps_accesses_apart; // as in struct lowering_options
 };
 
 // For the launches that begin from now on. It must outlast them.

@@ -28,6 +28,13 @@ _Static_assert(HOST_RANGES_BASE + HOST_RANGES_BYTES <= LOCAL_MEMORY_BASE, "offse
 enum { WIDEST_ACCESS_BYTES = 16, HOST_PAGE_BYTES = 4096 };
 // A shorter range is likely to be used, and writing it is quicker than faulting it in again.
 enum { LEAST_HANDED_BACK_BYTES = 64 << 20 };
+// Under a watcher.
+enum { LEAST_GAP_BYTES = ALLOCATION_ALIGNMENT_BYTES, MOST_GAP_BYTES = 64 << 10 };
+enum {
+    MOST_RESTING_SPANS = 4096,
+    MOST_RESTING_BYTES = 64 << 20,
+    KIND_RESTING = MEMORY_MANAGED + 1
+};
 
 struct memory {
     struct pages pages;
@@ -41,6 +48,11 @@ struct memory {
 
     struct host_ranges registered;
     struct spans registered_offsets;
+
+    struct memory_watcher *watcher; // usually NULL
+    // Spans that have been freed and are not yet used again, oldest first, linked by their notes.
+    struct span *first_resting, *last_resting;
+    uint64_t resting_count, resting_bytes;
 };
 
 struct declared {
@@ -69,11 +81,37 @@ static struct spans *reservations(struct memory *memory) {
 
 static struct span *heap_span_at(const struct memory *memory, const void *address) {
     uint64_t offset = offset_of(memory, address), region = offset / memory->region_bytes;
-    return region < memory->region_count - 1 ? spans_find(&memory->regions[region], offset) : NULL;
+    struct span *span =
+        region < memory->region_count - 1 ? spans_find(&memory->regions[region], offset) : NULL;
+    return span && span->kind != KIND_RESTING ? span : NULL;
 }
 
 static struct span *reservation_at(struct memory *memory, const void *address) {
     return spans_find(reservations(memory), offset_of(memory, address));
+}
+
+// Unmaps the pages that it empties, and gives the free span that it has become part of.
+static struct span *make_free(struct memory *memory, struct span *span) {
+    struct page_run own = pages_around(span->offset, span->bytes);
+    span = spans_give_back(&memory->regions[span->offset / memory->region_bytes], span);
+    struct page_run empty = pages_within(span->offset, span->bytes);
+    pages_unmap(&memory->pages,
+                (struct page_run){max_u64(own.first, empty.first), min_u64(own.end, empty.end)});
+    return span;
+}
+
+// At most: the pages that it shares with its neighbours stay.
+static uint64_t mapped_bytes_of_resting(const struct span *span) {
+    return min_u64(span->bytes, 2 * (uint64_t)DEVICE_PAGE_BYTES);
+}
+
+static void end_oldest_rest(struct memory *memory) {
+    struct span *span = memory->first_resting;
+    memory->first_resting = span->notes;
+    memory->resting_count--;
+    memory->resting_bytes -= mapped_bytes_of_resting(span);
+    span->notes = NULL;
+    make_free(memory, span);
 }
 
 static bool start_empty(struct memory *memory, struct error *error) {
@@ -108,6 +146,7 @@ struct memory *memory_new(uint64_t capacity_bytes, unsigned device_count, struct
 
 void memory_free(struct memory *memory) {
     if (!memory) return;
+    while (memory->first_resting) end_oldest_rest(memory);
     for (unsigned i = 0; i < memory->region_count; i++) spans_free(&memory->regions[i]);
     spans_free(&memory->registered_offsets);
     tdestroy(memory->declared, free_declared);
@@ -124,17 +163,59 @@ uint64_t memory_available_bytes(const struct memory *memory, unsigned device) {
     return memory->available_bytes[device];
 }
 
-// Unmaps the pages that it empties, and gives the free span that it has become part of.
-static struct span *give_back(struct memory *memory, struct span *span) {
-    struct page_run own = pages_around(span->offset, span->bytes);
-    if (is_on_card(span->kind)) memory->available_bytes[span->owner] += span->bytes;
+static struct allocation allocation_in(const struct memory *memory, const struct span *span) {
+    return (struct allocation){memory->pages.host.base + span->offset, span->used_bytes, span->kind,
+                               span->owner, .flags = span->flags};
+}
+
+// A gap does not count.
+static uint64_t card_bytes_of(const struct span *span) {
+    return is_on_card(span->kind) ? round_up(span->used_bytes, ALLOCATION_ALIGNMENT_BYTES) : 0;
+}
+
+static void rest(struct memory *memory, struct span *span) {
+    span->kind = KIND_RESTING;
+    pages_unmap(&memory->pages, pages_within(span->offset, span->bytes));
+    if (memory->first_resting)
+        memory->last_resting->notes = span;
+    else
+        memory->first_resting = span;
+    memory->last_resting = span;
+    memory->resting_count++;
+    memory->resting_bytes += mapped_bytes_of_resting(span);
+}
+
+// Gives the span that it has become part of.
+static struct span *give_back(struct memory *memory, struct span *span, bool is_abandoned) {
+    memory->available_bytes[span->owner] += card_bytes_of(span);
     free(span->notes);
     span->notes = NULL;
-    span = spans_give_back(heap_for(memory, span->kind, span->owner), span);
-    struct page_run empty = pages_within(span->offset, span->bytes);
-    pages_unmap(&memory->pages,
-                (struct page_run){max_u64(own.first, empty.first), min_u64(own.end, empty.end)});
+    if (!memory->watcher) return make_free(memory, span);
+    struct allocation allocation = allocation_in(memory, span);
+    memory->watcher->freed(memory->watcher, &allocation, NULL, is_abandoned);
+    rest(memory, span);
     return span;
+}
+
+static struct span *take_with_gap(struct memory *memory, struct spans *heap, size_t bytes) {
+    uint64_t gap_bytes = min_u64(max_u64(bytes / 8, LEAST_GAP_BYTES), MOST_GAP_BYTES);
+    while (memory->resting_count > MOST_RESTING_SPANS || memory->resting_bytes > MOST_RESTING_BYTES)
+        end_oldest_rest(memory);
+    struct span *span;
+    while (!(span = spans_take(heap, min_u64(bytes, INT64_MAX) + gap_bytes,
+                               ALLOCATION_ALIGNMENT_BYTES)) &&
+           memory->first_resting)
+        end_oldest_rest(memory);
+    if (span) span->used_bytes = bytes;
+    return span;
+}
+
+void memory_watch(struct memory *memory, struct memory_watcher *watcher) {
+    memory->watcher = watcher;
+}
+
+struct memory_watcher *memory_watcher(const struct memory *memory) {
+    return memory->watcher;
 }
 
 void *memory_allocate(struct memory *memory, size_t bytes, enum memory_kind kind, unsigned device,
@@ -146,8 +227,9 @@ void *memory_allocate(struct memory *memory, size_t bytes, enum memory_kind kind
                   *available_bytes, memory->capacity_bytes);
         return NULL;
     }
-    struct span *span =
-        spans_take(heap_for(memory, kind, device), bytes, ALLOCATION_ALIGNMENT_BYTES);
+    struct spans *heap = heap_for(memory, kind, device);
+    struct span *span = memory->watcher ? take_with_gap(memory, heap, bytes)
+                                        : spans_take(heap, bytes, ALLOCATION_ALIGNMENT_BYTES);
     if (!span) {
         error_set(error, ERROR_OUT_OF_MEMORY, "no free range of %zu bytes is left", bytes);
         return NULL;
@@ -155,13 +237,15 @@ void *memory_allocate(struct memory *memory, size_t bytes, enum memory_kind kind
     span->kind = kind;
     span->owner = device;
     span->flags = 0;
-    if (is_on_card(kind)) *available_bytes -= span->bytes;
+    *available_bytes -= card_bytes_of(span);
+    struct allocation allocation = allocation_in(memory, span);
+    if (memory->watcher) memory->watcher->allocated(memory->watcher, &allocation, NULL);
     device_set audience = is_on_card(kind) ? memory->peers[device] | 1U << device : ALL_DEVICES;
     struct page_run run = pages_around(span->offset, span->bytes);
     // On a GPU the driver's memory lies below the first allocation. Rodinia's srad_v2 reads it.
     run.first -= is_on_card(kind) && span->offset % memory->region_bytes == DEVICE_PAGE_BYTES;
-    if (pages_map(&memory->pages, run, audience)) return memory->pages.host.base + span->offset;
-    give_back(memory, span);
+    if (pages_map(&memory->pages, run, audience)) return allocation.start;
+    give_back(memory, span, false);
     error_out_of_memory(error);
     return NULL;
 }
@@ -172,13 +256,14 @@ void memory_set_flags(struct memory *memory, void *start, unsigned flags) {
 
 bool memory_release(struct memory *memory, void *start) {
     struct span *span = heap_span_at(memory, start);
-    return span && span->offset == offset_of(memory, start) && give_back(memory, span);
+    return span && span->offset == offset_of(memory, start) && give_back(memory, span, false);
 }
 
 void memory_release_all(struct memory *memory, unsigned device) {
     for (unsigned i = 0; i < memory->region_count - 1; i++)
         for (struct span *span = memory->regions[i].first; span; span = span->after)
-            if (span->used_bytes && span->owner == device) span = give_back(memory, span);
+            if (span->used_bytes && span->kind != KIND_RESTING && span->owner == device)
+                span = give_back(memory, span, true);
     for (size_t i = memory->registered.count; i--;) {
         const struct host_range *range = &memory->registered.ranges[i];
         if (spans_find(&memory->registered_offsets, range->offset)->owner == device)
@@ -204,13 +289,19 @@ bool memory_declare(struct memory *memory, const struct allocation *allocation) 
     struct declared *copy = malloc(sizeof *copy);
     if (!copy) return false;
     *copy = (struct declared){*allocation, NULL};
-    if (tsearch(copy, &memory->declared, compare_ranges)) return true;
-    free(copy);
-    return false;
+    if (!tsearch(copy, &memory->declared, compare_ranges)) {
+        free(copy);
+        return false;
+    }
+    if (memory->watcher && allocation->origin != ORIGIN_POOL)
+        memory->watcher->allocated(memory->watcher, allocation, NULL);
+    return true;
 }
 
 void memory_forget(struct memory *memory, void *start) {
     struct allocation *declared = declared_in(memory, start, 1);
+    if (memory->watcher && declared->origin != ORIGIN_POOL)
+        memory->watcher->freed(memory->watcher, declared, NULL, false);
     tdelete(declared, &memory->declared, compare_ranges);
     free_declared(declared);
 }
@@ -228,8 +319,7 @@ bool memory_find(const struct memory *memory, const void *address, struct alloca
         return declared;
     }
     if (offset_of(memory, address) - span->offset >= span->used_bytes) return false;
-    *found = (struct allocation){memory->pages.host.base + span->offset, span->used_bytes,
-                                 span->kind, span->owner, .flags = span->flags};
+    *found = allocation_in(memory, span);
     return true;
 }
 
@@ -345,6 +435,7 @@ uint64_t memory_unback(struct memory *memory, char *start, size_t bytes) {
 }
 
 int memory_export(struct memory *memory, const char *start, size_t bytes) {
+    if (memory->watcher) memory->watcher->exported(memory->watcher, start);
     return pages_export(&memory->pages, pages_around(offset_of(memory, start), bytes));
 }
 

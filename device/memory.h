@@ -33,12 +33,28 @@ static inline void gauge_add(struct gauge *gauge, uint64_t bytes) {
 }
 
 struct memory;
+struct work;
+
+// Hears of every allocation. One in a pool comes and goes when `work` ends, and any other at once.
+struct memory_watcher {
+    void (*allocated)(struct memory_watcher *watcher, const struct allocation *allocation,
+                      struct work *work);
+    // `is_abandoned`: the program did not free it, but reset its device.
+    void (*freed)(struct memory_watcher *watcher, const struct allocation *allocation,
+                  struct work *work, bool is_abandoned);
+    // Another process may now write to it.
+    void (*exported)(struct memory_watcher *watcher, const char *start);
+};
 
 // `capacity_bytes` is each card's memory.
 struct memory *memory_new(uint64_t capacity_bytes, unsigned device_count, struct error *error);
 void memory_free(struct memory *memory);
 const struct address_space *memory_space(const struct memory *memory, unsigned device);
 uint64_t memory_available_bytes(const struct memory *memory, unsigned device);
+// Before any allocation. It also leaves a gap after each, and keeps freed addresses unused for a
+// while, so that a stray access meets no other allocation.
+void memory_watch(struct memory *memory, struct memory_watcher *watcher);
+struct memory_watcher *memory_watcher(const struct memory *memory);
 
 // At an offset that depends only on the calls so far. `bytes` is at least 1. Memory that is used
 // again may keep its old contents. NULL on failure.

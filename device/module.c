@@ -48,7 +48,11 @@ struct module *device_link_module(struct device *device, const struct ptx_text *
     *module = (struct module){.device = device, .next = device->modules};
     device->modules = module;
     module->program = ptx_program_link(objects, count, error);
-    if (module->program && place(module, managed, error)) return module;
+    if (module->program && place(module, managed, error)) {
+        struct inspection *inspection = device->system->inspection;
+        if (inspection && inspection->module_placed) inspection->module_placed(inspection, module);
+        return module;
+    }
     device_unload_module(device, module);
     return NULL;
 }
@@ -69,6 +73,8 @@ void device_unload_module(struct device *device, struct module *module) {
     struct module **link = &device->modules;
     while (*link != module) link = &(*link)->next;
     *link = module->next;
+    struct inspection *inspection = device->system->inspection;
+    if (inspection && inspection->module_goes) inspection->module_goes(inspection, module);
     tdestroy(module->kernels, free_kernel);
     if (module->memory) memory_release(device->system->memory, module->memory);
     ptx_program_free(module->program);
@@ -132,9 +138,11 @@ struct kernel *module_kernel(struct module *module, const char *name,
         tfind(&(struct kernel){.name = name}, &module->kernels, compare_kernels);
     if (known) return *known;
     const struct system *system = module->device->system;
+    struct lowering_options options = {
+        system->system_calls, compiled,
+        .keeps_accesses_apart = system->inspection && system->inspection->keeps_accesses_apart};
     struct ptx_kernel *code =
-        ptx_lower(module->program, name, &module->device->gpu, system->simd,
-                  (struct lowering_options){system->system_calls, compiled, NULL}, error);
+        ptx_lower(module->program, name, &module->device->gpu, system->simd, options, error);
     if (!code) return NULL;
     const struct ptx_kernel_needs *needs = ptx_kernel_needs(code);
     struct kernel *kernel = malloc(sizeof *kernel);

@@ -115,9 +115,15 @@ static void fill_holes(struct hole **link, size_t bytes, struct work *work) {
     }
 }
 
+// A watcher gets a gap after each block, unless that could bring the pool to its limit.
+static size_t taken_bytes_of(const struct pool *pool, size_t bytes) {
+    bool has_gap = memory_watcher(pool->memory) && pool->max_bytes == UINT64_MAX;
+    return round_up(bytes, ALLOCATION_ALIGNMENT_BYTES) + (has_gap ? ALLOCATION_ALIGNMENT_BYTES : 0);
+}
+
 void *pool_allocate(struct pool *pool, const struct pool_request *request) {
     if (request->bytes > min_u64(pool->max_bytes, PTRDIFF_MAX)) return NULL;
-    size_t bytes = round_up(request->bytes, ALLOCATION_ALIGNMENT_BYTES);
+    size_t bytes = taken_bytes_of(pool, request->bytes);
     struct hole **link = best_fit(pool, bytes, request);
     if (!link) {
         struct chunk *chunk = add_chunk(pool, bytes);
@@ -129,6 +135,8 @@ void *pool_allocate(struct pool *pool, const struct pool_request *request) {
     if (!back(pool, block.start, bytes) || !memory_declare(pool->memory, &block)) return NULL;
     fill_holes(link, bytes, request->work);
     gauge_add(&pool->used, block.bytes);
+    struct memory_watcher *watcher = memory_watcher(pool->memory);
+    if (watcher) watcher->allocated(watcher, &block, request->work);
     return block.start;
 }
 
@@ -140,13 +148,15 @@ bool pool_release(struct pool *pool, const struct allocation *block, uint64_t st
     while ((size_t)(block->start - chunk->start) >= chunk->bytes) chunk = chunk->next;
     struct hole **link = &chunk->holes;
     for (; *link && (*link)->start < block->start; link = &(*link)->next) before = *link;
-    *hole = (struct hole){block->start, round_up(block->bytes, ALLOCATION_ALIGNMENT_BYTES), stream,
+    *hole = (struct hole){block->start, taken_bytes_of(pool, block->bytes), stream,
                           work_retain(work), *link};
     *link = hole;
     absorb_next(hole);
     // This free is the stream's latest, so it stands for those of its neighbours.
     if (before && absorb_next(before)) work_keep(&before->freed, work);
     pool->used.bytes -= block->bytes;
+    struct memory_watcher *watcher = memory_watcher(pool->memory);
+    if (watcher) watcher->freed(watcher, block, work, false);
     memory_forget(pool->memory, block->start);
     return true;
 }

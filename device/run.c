@@ -21,7 +21,9 @@ static void stop_at(struct device *device, struct error *fault, uint64_t end_cyc
     enum launch_end end = fault                     ? LAUNCH_FAULTED
                           : device->system->stopped ? LAUNCH_STOPPED
                                                     : LAUNCH_HIT_LIMIT;
+    const struct work *cause = device->system->timeline.cause; // this may be outside a step
     while (device->running) launch_end(device->running, end, time_ps);
+    device->system->timeline.cause = cause;
     for (const struct launch *launch; (launch = launch_take_waiting(device));)
         work_let_go(launch->caller.work, time_ps);
 }

@@ -111,6 +111,7 @@ void system_step(struct system *system) {
     if (device) {
         if (system->profile) stopwatch_start(&system->profile->kernels);
         run_step(device);
+        system->timeline.cause = NULL;
         if (system->profile) stopwatch_stop(&system->profile->kernels);
     } else {
         system->activity++;

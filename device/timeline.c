@@ -36,6 +36,7 @@ struct work *work_retain(struct work *work) {
 
 void work_release(struct work *work) {
     if (!work || --work->references) return;
+    if (work->notes) work->timeline->watcher->free_notes(work->notes);
     free(work->data);
     free(work);
 }
@@ -75,7 +76,14 @@ static void make_due(struct work *work) {
 
 void work_hold(struct work *work) { work->holds++; }
 
+static void tell_order(struct timeline *timeline, struct work *later, const struct work *earlier) {
+    if (timeline->watcher) timeline->watcher->follows(timeline->watcher, later, earlier);
+}
+
+void work_note_seen(const struct work *work) { tell_order(work->timeline, NULL, work); }
+
 void work_let_go(struct work *work, uint64_t time_ps) {
+    tell_order(work->timeline, work, work->timeline->cause);
     work->time_ps = max_u64(work->time_ps, time_ps);
     if (--work->holds == 0) make_due(work);
 }
@@ -83,6 +91,7 @@ void work_let_go(struct work *work, uint64_t time_ps) {
 void work_follow(struct work *work, struct work *earlier) {
     if (!earlier) return;
     if (earlier->state == WORK_DONE) {
+        tell_order(work->timeline, work, earlier);
         work->time_ps = max_u64(work->time_ps, earlier->time_ps);
         return;
     }
@@ -165,6 +174,8 @@ static void end(struct work *work) {
     work->timeline->open_works--;
     work->timeline->open_bytes -= work->data_bytes;
     if (work->type->end) work->type->end(work);
+    if (work->timeline->watcher) work->timeline->watcher->ends(work->timeline->watcher, work);
+    work->timeline->cause = work;
     for (struct follower *follower = work->followers, *next; follower; follower = next) {
         next = follower->next;
         work_let_go(follower->work, work->time_ps);
@@ -186,4 +197,5 @@ void timeline_step(struct timeline *timeline) {
     else
         end(work);
     timeline_use_regions(timeline, NULL);
+    timeline->cause = NULL;
 }

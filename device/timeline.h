@@ -33,6 +33,14 @@ struct work {
     void *data; // its type's own, which goes when it is done
     size_t data_bytes;
     struct region_set *regions; // that it counts for, until it is done; may be NULL
+    void *notes;                // the watcher's own
+};
+
+// Hears what orders works, as opposed to when they happen to run. NULL stands for the host.
+struct work_watcher {
+    void (*follows)(struct work_watcher *watcher, struct work *later, const struct work *earlier);
+    void (*ends)(struct work_watcher *watcher, struct work *work);
+    void (*free_notes)(void *notes);
 };
 
 // Starts as {0}.
@@ -43,7 +51,9 @@ struct timeline {
     bool exhausted;      // the host ran out of memory, and an order was lost
     struct work *first_due;
     uint64_t made_due;
-    struct region_set *regions; // of the works that are submitted next
+    struct region_set *regions;   // of the works that are submitted next
+    const struct work *cause;     // of what is submitted or let go now; NULL for the host
+    struct work_watcher *watcher; // usually NULL
 };
 
 // With one reference, and `data_bytes` of zeros. `type` is NULL for a work that only marks a point.
@@ -63,6 +73,9 @@ void work_submit(struct work *work, uint64_t earliest_ps);
 // nobody has a reference to the work, it hands its followers over and need not wait, so that a
 // chain of works that each leave the rest to another does not grow.
 void work_leave_to(struct work *work, struct work *heir);
+
+// The host has learnt that the work is done, or is itself doing it.
+void work_note_seen(const struct work *work);
 
 static inline bool work_is_done_by(const struct work *work, uint64_t time_ps) {
     return work->state == WORK_DONE && work->time_ps <= time_ps;
@@ -85,7 +98,9 @@ void work_group_clear(struct work_group *group);
 // The works that are submitted next count for these regions, of which there may be none. Those that
 // one work submits as it starts or ends count for its own.
 void timeline_use_regions(struct timeline *timeline, struct region_set *regions);
+// What follows, until the step ends, is the work's doing.
 static inline void work_lend_regions(const struct work *work) {
+    work->timeline->cause = work;
     timeline_use_regions(work->timeline, work->regions);
 }
 

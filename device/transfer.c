@@ -134,6 +134,9 @@ static void finish(struct work *work) {
                                      queued->device->number, kind_of(transfer)};
     totals_add_transfer(queued->device, work, &record);
     if (!transfer->to.start) return;
+    struct inspection *inspection = queued->device->system->inspection;
+    if (inspection && inspection->transfer_ends)
+        inspection->transfer_ends(inspection, work, transfer);
     if (was_freed(memory, transfer, transfer->to) || was_freed(memory, transfer, transfer->from)) {
         struct error fault = {0};
         error_set(&fault, ERROR_ILLEGAL_ADDRESS,

@@ -35,6 +35,7 @@ static void call_first(struct runtime *runtime, struct host_functions *queue) {
     const struct queued_call *queued = work->data;
     struct host_call call = queued->call;
     enum cuda_status status = queued->context->fault;
+    work_note_seen(work);
     turn_leave();
     if (call.function)
         call.function(call.data);

@@ -126,6 +126,7 @@ enum cuda_status runtime_wait(struct runtime *runtime, struct context *context, 
         system_note_host_activity(runtime->system);
         while (work->state != WORK_DONE) wait_a_step(runtime, true);
         runtime->timeline->host_ps = max_u64(runtime->timeline->host_ps, work->time_ps);
+        work_note_seen(work);
         work_release(work);
     }
     system_flush_output(runtime->system, stdout);
@@ -142,6 +143,7 @@ enum cuda_status runtime_poll(struct runtime *runtime, struct context *context, 
     work_retain(work);
     catch_up(runtime);
     bool is_done = !work || work_is_done_by(work, runtime->timeline->host_ps);
+    if (work && is_done) work_note_seen(work);
     work_release(work);
     if (is_done || context->fault) return runtime_wait(runtime, context, NULL);
     runtime->timeline->host_ps += POLL_PS;

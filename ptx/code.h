@@ -94,6 +94,7 @@ struct op {
     const struct op_lists *lists;
     uint64_t step_touches; // the warp's own words that it will soon use, to fetch them ahead
     uint32_t rank;
+    uint32_t number; // from 0, within its kernel
     const struct ptx_statement *statement;
     // Totals over the ops before it, modulo 2^32, so that a run of ops is counted at its end.
     uint32_t ptx_before, flops_before[FLOP_KIND_COUNT];
@@ -150,6 +151,12 @@ struct ptx_kernel {
     struct arena arena;
     struct ptx_kernel_needs needs;
     const struct op *entry;
+    uint32_t op_count;
+    struct placed_variable { // in shared memory, or in its function's frame
+        const struct ptx_variable *variable;
+        uint32_t offset_bytes;
+    } * placed;
+    uint32_t placed_count;
     const struct machine_op *machine_ops;
     struct machine_op_source { // of each of those
         const struct ptx_statement *statement;

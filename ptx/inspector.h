@@ -13,7 +13,7 @@ struct block;
 struct op;
 struct warp;
 
-// Any function may be NULL.
+// Any function may be NULL. Those after `faulted` are called only if there is a `before_op`.
 struct inspector {
     // Its warps are ready to run.
     void (*block_started)(struct inspector *inspector, struct block *block);
@@ -24,4 +24,13 @@ struct inspector {
     // The op is about to stop the warp. `lane` is the first that is guilty.
     void (*faulted)(struct inspector *inspector, struct warp *warp, const struct op *op,
                     unsigned lane, const struct error *fault);
+    // All its live lanes are in its groups, at the barrier with this name.
+    void (*warp_arrives)(struct inspector *inspector, struct warp *warp, uint32_t name);
+    // The warps that wait at it are about to go on.
+    void (*barrier_opens)(struct inspector *inspector, struct block *block, uint32_t name);
+    // Lanes that came to an exchange apart are about to finish it. They are still in their groups.
+    void (*lanes_meet)(struct inspector *inspector, struct warp *warp, uint32_t lanes);
+    // A system call has written at a lane's generic address.
+    void (*call_wrote)(struct inspector *inspector, struct warp *warp, unsigned lane,
+                       uint64_t address, uint64_t bytes);
 };

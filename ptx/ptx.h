@@ -61,7 +61,8 @@ struct ptx_kernel_needs {
 struct lowering_options {
     const struct system_calls *system_calls;
     struct compiled_usage compiled;
-    FILE *listing; // gets the machine ops, beside their PTX
+    FILE *listing;             // gets the machine ops, beside their PTX
+    bool keeps_accesses_apart; // so that each has its own line of the source
 };
 
 // The kernel must not outlive the program.

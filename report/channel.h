@@ -10,6 +10,9 @@
 #define CHANNEL_DETAIL_VARIABLE "WARPSIM_RUN_DETAIL"
 // Under `warpsim trace`, the folder to record in.
 #define CHANNEL_TRACE_VARIABLE "WARPSIM_RUN_TRACE"
+// Set under `warpsim check`: to CHANNEL_CHECK_LEAKS, if those are wanted too.
+#define CHANNEL_CHECK_VARIABLE "WARPSIM_RUN_CHECK"
+#define CHANNEL_CHECK_LEAKS "leaks"
 
 enum { CHANNEL_NAME_BYTES = 16 };
 

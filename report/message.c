@@ -69,6 +69,7 @@ void message_write(struct message message, FILE *out) {
     if (message.body) fwrite_unlocked(message.body, BODY_BYTES[message.kind], 1, out);
     if (message.kind == MESSAGE_REGION)
         write_text(out, message.region->path, strlen(message.region->path));
+    if (message.kind == MESSAGE_CHECK) write_text(out, message.text, strlen(message.text));
     if (message.kind != MESSAGE_LAUNCH) return;
     write_text(out, message.launch->kernel_name, strlen(message.launch->kernel_name));
     if (message.launch->trace_path)
@@ -163,6 +164,8 @@ static void read_message(struct reader *reader, struct message *message) {
     } else if (message->kind == MESSAGE_REGION) {
         ((struct region_record *)body)->path = read_text(reader);
         expect(reader, message->region->name_offset <= strlen(message->region->path));
+    } else if (message->kind == MESSAGE_CHECK) {
+        message->text = read_text(reader);
     }
     expect(reader, message->kind != MESSAGE_UNKNOWN_OPCODES ||
                        message->unknown_opcodes->count <= MOST_UNKNOWN_OPCODES);

@@ -19,6 +19,7 @@ enum message_kind {
     MESSAGE_STOP, // the process ends after its last chosen launch
     MESSAGE_BYPASS,
     MESSAGE_UNKNOWN_OPCODES,
+    MESSAGE_CHECK, // JSON from the checker: see check/findings.c
     MESSAGE_KIND_COUNT
 };
 
@@ -33,6 +34,7 @@ struct message {
         const struct series *series;
         const enum bypass *bypass;
         const struct unknown_opcodes *unknown_opcodes;
+        const char *text;
     };
 };
 

@@ -167,6 +167,14 @@ void session_add_unknown_opcodes(struct session *session, const struct unknown_o
         coverage_add_unknown_opcodes(&session->coverage, unknown);
 }
 
+const char *session_check_setting(const struct session *session) {
+    return session->channel >= 0 ? getenv(CHANNEL_CHECK_VARIABLE) : NULL;
+}
+
+void session_add_check(struct session *session, const char *json) {
+    tell_command(session, (struct message){MESSAGE_CHECK, .text = json});
+}
+
 static bool resolve_settings(struct session *session, struct error *error) {
     if (!environment_threads(&session->threads, error) ||
         !environment_apply_mode(session->config, error))

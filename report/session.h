@@ -30,5 +30,8 @@ void session_add_series(struct session *session, const struct series *series);
 // NULL unless the user has asked for one.
 struct profile *session_profile(const struct session *session);
 void session_add_unknown_opcodes(struct session *session, const struct unknown_opcodes *unknown);
+// CHANNEL_CHECK_VARIABLE, or NULL unless the run is being checked. Ask at once.
+const char *session_check_setting(const struct session *session);
+void session_add_check(struct session *session, const char *json);
 // NULL unless the run is being recorded.
 const char *session_trace_folder(const struct session *session);

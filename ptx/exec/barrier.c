@@ -46,6 +46,7 @@ static bool release_if_complete(struct warp *warp, struct barrier *barrier) {
     struct block *block = warp->block;
     uint32_t expected = barrier->threads ? barrier->threads / WARP_LANES : block->live_warps;
     if (barrier->arrived_warps < expected) return false;
+    TELL_INSPECTOR(warp, barrier_opens, block, barrier - block->barriers);
     uint32_t waiting = barrier->waiting_warps, others = waiting & ~(1U << warp->number);
     if (waiting != others) let_through(warp, barrier);
     EACH_BIT (number, others) wake(&block->warps[number], barrier);
@@ -58,6 +59,7 @@ bool barrier_arrive(struct warp *warp) {
     uint32_t name = warp->groups[0].barrier;
     for (uint32_t i = 1; i < warp->group_count; i++)
         if (warp->groups[i].barrier != name) return false; // neither can ever complete
+    TELL_INSPECTOR(warp, warp_arrives, warp, name);
     struct barrier *barrier = &warp->block->barriers[name];
     bool waits = warp->groups[0].op->mode.variant != VARIANT_arrive;
     warp->block->used_barriers |= 1U << name;

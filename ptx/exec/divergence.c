@@ -74,6 +74,7 @@ static bool finish_exchanges(struct warp *warp) {
     struct exchange exchange = {warp->overflow->low, warp->overflow->high, warp->overflow->members,
                                 warp->overflow->predicate, complete_exchanges(warp)};
     if (!exchange.lanes) return false;
+    TELL_INSPECTOR(warp, lanes_meet, warp, exchange.lanes);
     struct lane_group before[WARP_LANES];
     uint32_t count = warp->group_count;
     memcpy(before, warp->groups, count * sizeof *before);

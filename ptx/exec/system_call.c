@@ -23,6 +23,9 @@ bool system_call_read(const struct system_call *call, uint64_t address, void *to
 bool system_call_write(const struct system_call *call, uint64_t address, const void *from,
                        size_t bytes, struct error *error) {
     char *to = locate(call, address, bytes, true, error);
+    if (to)
+        TELL_INSPECTOR(call->warp, call_wrote, call->warp, call->thread % WARP_LANES, address,
+                       bytes);
     return to && memcpy(to, from, bytes);
 }
 

@@ -241,6 +241,13 @@ ALWAYS_INLINE uint32_t warp_run_with(struct warp *warp, uint64_t stop,
     return machine_ops + (op->machine_ops - first->machine_ops);
 }
 
+// Calls a function of the warp's inspector, if there is one.
+#define TELL_INSPECTOR(warp, function, ...)                                                     \
+    do {                                                                                        \
+        struct inspector *told = (warp)->sm->is_inspected ? (warp)->sm->grid->inspector : NULL; \
+        if (UNLIKELY(told) && told->function) told->function(told, __VA_ARGS__);                \
+    } while (0)
+
 // inspect.c
 uint32_t warp_run_inspected(struct warp *warp, uint64_t stop);
 

@@ -231,6 +231,7 @@ static void emit_op(struct emitter *e, const struct node *node, struct op *op) {
     op->loads_globally = op->handler == HANDLER(e->l, load) &&
                          (!op->mode.space || op->mode.space == PTX_SPACE_GLOBAL);
     op->rank = node->block->rank;
+    op->number = e->l->kernel->op_count++;
     op->machine_ops = e->machine_ops + e->l->kernel->needs.machine_ops;
     if (node->needs_lists) op->lists = lists_of(e, node);
     if (node == node->block->last) op->edges = edges_of(e, node->block);

@@ -109,8 +109,16 @@ static uint32_t allocate(struct lowering *l, const struct ptx_variable *variable
     return offset;
 }
 
+static uint32_t note_placed(struct lowering *l, const struct ptx_variable *variable,
+                            uint32_t offset_bytes) {
+    *ARENA_APPEND(&l->kernel->arena, l->kernel->placed, l->kernel->placed_count) =
+        (struct placed_variable){variable, offset_bytes};
+    return offset_bytes;
+}
+
 uint32_t allocate_shared(struct lowering *l, const struct ptx_variable *variable) {
-    return allocate(l, variable, &l->kernel->needs.shared_bytes, MAX_SHARED_BYTES);
+    return note_placed(l, variable,
+                       allocate(l, variable, &l->kernel->needs.shared_bytes, MAX_SHARED_BYTES));
 }
 
 uint32_t allocate_in_frame(struct lowering *l, const struct ptx_variable *variable) {
@@ -121,7 +129,7 @@ uint32_t allocate_in_frame(struct lowering *l, const struct ptx_variable *variab
     uint32_t offset = allocate(l, &aligned, &l->function->local_bytes, MAX_LOCAL_BYTES);
     if (variable->space == PTX_SPACE_PARAM)
         l->function->local_bytes = round_up(l->function->local_bytes, 4);
-    return offset;
+    return note_placed(l, variable, offset);
 }
 
 static struct binding *bind_variable(struct lowering *l, const struct ptx_variable *variable) {

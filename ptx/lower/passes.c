@@ -15,7 +15,7 @@ static void optimise_emulated_side(struct lowering *l) {
         rank_blocks(l);
         simplify(l);
     }
-    merge_shared_accesses(l);
+    if (!l->options.keeps_accesses_apart) merge_shared_accesses(l);
     find_lifetimes(l, SIDE_EMULATED);
     coalesce_copies(l);
 }

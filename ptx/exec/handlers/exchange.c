@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ptx/exec/handlers/lanes.h"
+#include "ptx/exec/shuffle.h"
 
 // The value is the first operand. That of a vote is a predicate, and so not aligned as a word is.
 INLINE struct exchange brought(const struct warp *warp, const struct op *op, uint32_t lanes,
@@ -40,15 +41,7 @@ static void finish_shuffle(struct warp *warp, const struct op *op, uint32_t lane
     LANES(in_range);
     LANES(result);
     EACH_LANE (lane) {
-        int32_t own = (int32_t)lane, b = (int32_t)in_word(warp, op, 2)[lane] & 31,
-                c = (int32_t)in_word(warp, op, 4)[lane];
-        int32_t segment = c >> 8 & 31, bound = (own & segment) | (c & 31 & ~segment);
-        int32_t from = variant == VARIANT_up     ? own - b
-                       : variant == VARIANT_down ? own + b
-                       : variant == VARIANT_bfly ? own ^ b
-                                                 : (own & segment) | (b & ~segment);
-        bool valid = variant == VARIANT_up ? from >= bound : from <= bound;
-        source[lane] = valid ? from : own;
+        bool valid = shuffle_source(warp, op, variant, lane, &source[lane]);
         in_range[lane] = -(uint32_t)valid;
     }
     lanes_look_up(result, exchange->low, source);
