@@ -122,7 +122,7 @@ static const char *expect_value(struct trace_file *file, const char *name) {
 }
 
 static bool begin_block(struct trace_file *file) {
-    uint64_t index[3], number;
+    uint64_t index[3] = {0}, number = 0;
     file->is_in_block = true;
     file->warps_seen = 0;
     if (++file->block_count > dim3_volume(file->header.grid))

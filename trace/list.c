@@ -171,8 +171,10 @@ static bool find_kernel(struct trace_list *list, const char *name) {
 bool trace_list_next(struct trace_list *list, struct list_entry *entry) {
     size_t bytes;
     if (!list->text) {
+        if (list->kernel_count) return false;
         *entry = (struct list_entry){.line = basename(list->path), .kernel = list->path};
-        return !list->kernel_count++;
+        list->kernel_count = 1;
+        return true;
     }
     struct list_wait wait = {0};
     for (const char *line; (line = text_next_line(list->text, &bytes));) {

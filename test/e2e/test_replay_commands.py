@@ -205,6 +205,12 @@ def test_grouping_writes_what_post_processing_does(sim, form):
     passed(sim.warpsim("trace", "group", "--force", traces))
 
 
+def test_one_file_is_one_kernel(sim):
+    name = kernel(raw=True).write(sim.folder, 1)
+    assert "grouped 1 kernel in ." in passed(sim.warpsim("trace", "group", name)).stderr
+    assert "Kernels: 1\n" in passed(sim.warpsim("trace", "info", f"{name}g")).stdout
+
+
 def test_grouping_takes_a_file_twice_but_not_two_of_one_name(sim):
     traces = write_traces(sim, kernel(raw=True), "kernel-1.trace", list_name="kernelslist")
     passed(sim.warpsim("trace", "group", "-o", "out", traces))
