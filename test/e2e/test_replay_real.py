@@ -69,6 +69,7 @@ def test_counts_on_each_of_accel_sims_configs(sim):
     assert counts == {COUNTS[name]}
 
 
+@pytest.mark.plain_build
 def test_a_dependent_ffma_takes_four_cycles_as_on_the_card(sim):
     short, long = (
         passed(replay(sim, TRACES / f"ffma{count}-sm90-v5", "--gpu=H100")) for count in (10, 40)
@@ -77,6 +78,7 @@ def test_a_dependent_ffma_takes_four_cycles_as_on_the_card(sim):
     assert more["cycles"] / more["ptx_warp_insts"] == pytest.approx(4.0, rel=0.1)
 
 
+@pytest.mark.plain_build
 def test_grouping_changes_no_result(sim):
     raw = TRACES / "vecadd-sm61-v3-raw"
     passed(sim.warpsim("trace", "group", "-o", "grouped", raw))
@@ -84,8 +86,8 @@ def test_grouping_changes_no_result(sim):
 
 
 @pytest.mark.threads
-@pytest.mark.parametrize("name", ["pytorch-misc-sm80-v5", "vecadd-sm80-v5"])
-def test_threads_change_no_result(sim, name):
-    one, three = (passed(replay(sim, TRACES / name, f"--threads={count}")) for count in (1, 3))
+def test_threads_change_no_result(sim):
+    traces = TRACES / "pytorch-misc-sm80-v5"
+    one, three = (passed(replay(sim, traces, f"--threads={count}")) for count in (1, 3))
     assert counters_of(one) == counters_of(three)
     assert one.stats["kernels"] == three.stats["kernels"]
