@@ -23,7 +23,7 @@ MAKEFLAGS += --no-builtin-rules
 # Every C file in these folders joins the core. A folder that needs more has a rules.mk, which may
 # add to CORE_OBJECTS and PRODUCTS.
 CORE_FOLDERS := base base/config ptx ptx/parse ptx/lower ptx/lower/machine ptx/exec timing timing/core \
-	timing/memory timing/policies trace device report
+	timing/memory timing/policies trace device report check
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 CORE_OBJECTS := $(call objects,$(wildcard $(CORE_FOLDERS:%=%/*.c)))
 CORE := $(BUILD)/libcore.a

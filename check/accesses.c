@@ -52,7 +52,8 @@ static void report(const struct request *request, unsigned lane, enum finding_ki
     launch->reported_op = request->site->op;
     if (!finding_is_new(launch->checker, kind, request->site, NULL, 0)) return;
     if (address >> 32 >= WINDOW_SHARED) offset = (int32_t)offset;
-    json_t *memory = bounds->space ? place_in_bounds(bounds, offset) : place_of_address(launch, address);
+    json_t *memory =
+        bounds->space ? place_in_bounds(bounds, offset) : place_of_address(launch, address);
     struct party party = party_of(request->warp, lane, request->site, action_of(request->role));
     if (kind == FINDING_OUT_OF_BOUNDS && !memory)
         finding_send(launch->checker, NULL, &party, NULL,
@@ -61,7 +62,7 @@ static void report(const struct request *request, unsigned lane, enum finding_ki
     else
         finding_send(launch->checker, memory, &party, NULL, "a %u-byte %s %s", request->bytes,
                      party.action,
-                     kind == FINDING_MISALIGNED       ? "at an address that is no multiple of its size"
+                     kind == FINDING_MISALIGNED ? "at an address that is no multiple of its size"
                      : kind == FINDING_USE_AFTER_FREE ? "of memory that has been freed"
                                                       : "outside the memory that it may use");
 }
@@ -115,7 +116,7 @@ static void check_order(const struct access *access) {
         buffer->settled_task != access->warp->block->launch->task.number)
         transfers_check_access(access);
     if (site->scope) order_publish(access);
-    if (access->role == ROLE_COPY) copies_add(access);
+    if (access->role == ROLE_COPY) flights_add(access);
 }
 
 static void pass_on(struct access *access) {
@@ -151,9 +152,9 @@ static uint32_t check_some(const struct request *request, uint32_t lanes) {
     bool is_inside = fits(address, request->bytes, range.start, range.bytes);
     if (!is_inside || address & (request->alignment_bytes - 1)) {
         report(request, first,
-               is_inside                                    ? FINDING_MISALIGNED
+               is_inside                                  ? FINDING_MISALIGNED
                : access.buffer && access.buffer->is_freed ? FINDING_USE_AFTER_FREE
-                                                            : FINDING_OUT_OF_BOUNDS,
+                                                          : FINDING_OUT_OF_BOUNDS,
                &NO_BOUNDS);
         return 1U << first;
     }
@@ -222,11 +223,14 @@ static bool put_off_shared_read(struct checked_warp *warp, struct site *site, ui
     const struct op *op = site->op;
     if (site->scope || !races_may_put_off(block)) return false;
     struct bounds bounds = bounds_for(warp, &site->bounds, window_address(WINDOW_SHARED, 0));
-    uint32_t start = bounds.start, room_bytes = bounds.space ? bounds.bytes : block->launch->shared_bytes;
+    uint32_t start = bounds.start,
+             room_bytes = bounds.space ? bounds.bytes : block->launch->shared_bytes;
     if (room_bytes < op->bytes) return false;
     const uint32_t *bases = word_at(warp->warp, op->in[0]);
-    uint32_t offsets[WARP_LANES], wrong = 0, last = room_bytes - op->bytes, odd_bits = op->bytes - 1;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++) offsets[lane] = bases[lane] + (uint32_t)op->immediate;
+    uint32_t offsets[WARP_LANES], wrong = 0, last = room_bytes - op->bytes,
+                                  odd_bits = op->bytes - 1;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        offsets[lane] = bases[lane] + (uint32_t)op->immediate;
     EACH_BIT (lane, ~lanes) offsets[lane] = offsets[lowest_bit(lanes)];
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         wrong |= (offsets[lane] - start > last) | (offsets[lane] & odd_bits);

@@ -51,14 +51,16 @@ static void suspect(struct checked_warp *absent, uint32_t lanes, struct site *sk
 // __syncthreads is such a one. That of cooperative groups is not.
 static bool is_aligned(const struct site *site) {
     const struct ptx_instruction *instruction = &site->op->statement->instruction;
-    return strcmp(instruction->opcode, "bar") == 0 || has_modifier(instruction->modifiers, "aligned");
+    return strcmp(instruction->opcode, "bar") == 0 ||
+           has_modifier(instruction->modifiers, "aligned");
 }
 
 // The compiler may copy a barrier, and then both have one line.
 static bool are_different(const struct site *a, const struct site *b) {
     if (a->op->statement == b->op->statement) return false;
     ptx_index_lines(a->op->statement->location.module);
-    struct code_place first = ptx_place_of(a->op->statement), second = ptx_place_of(b->op->statement);
+    struct code_place first = ptx_place_of(a->op->statement),
+                      second = ptx_place_of(b->op->statement);
     return !first.file || first.file != second.file || first.line != second.line;
 }
 
@@ -75,7 +77,8 @@ static void report_pair(struct checked_block *block, enum finding_kind kind, str
 void barriers_arrive(struct checked_warp *warp, uint32_t name) {
     struct checked_block *block = warp->block;
     const struct lane_group *groups = warp->warp->groups;
-    for (const struct lane_group *group = groups; group < groups + warp->warp->group_count; group++) {
+    for (const struct lane_group *group = groups; group < groups + warp->warp->group_count;
+         group++) {
         struct site *site = site_of(block->launch, group->op), *earlier = block->barriers[name];
         uint32_t thread = warp->first_thread + lowest_bit(group->lanes);
         if (!earlier || (group == groups && warp->warp->barrier_threads)) {
@@ -107,14 +110,16 @@ void barriers_open(struct checked_block *block, uint32_t name) {
 
 static const uint32_t *masks_of(const struct warp *warp, const struct op *op) {
     const char *opcode = op->statement->instruction.opcode;
-    bool has_value = !strcmp(opcode, "vote") || !strcmp(opcode, "match") || !strcmp(opcode, "redux");
+    bool has_value =
+        !strcmp(opcode, "vote") || !strcmp(opcode, "match") || !strcmp(opcode, "redux");
     return word_at(warp, op->in[!strcmp(opcode, "shfl") ? 6 : has_value ? 2 : 0]);
 }
 
-static uint32_t lanes_with_mask(const uint32_t *masks, uint32_t lanes, uint32_t mask, uint32_t live) {
+static uint32_t lanes_with_mask(const uint32_t *masks, uint32_t lanes, uint32_t mask,
+                                uint32_t live) {
     uint32_t same = 0;
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        same |= (uint32_t)!((masks[lane] ^ mask) & live) << lane;
+        same |= (uint32_t) !((masks[lane] ^ mask) & live) << lane;
     return same & lanes;
 }
 
@@ -122,7 +127,8 @@ static void report_mask(struct checked_warp *warp, struct site *site, unsigned l
                         const char *fault) {
     if (!finding_is_new(warp->block->launch->checker, FINDING_MASK, site, NULL, 0)) return;
     struct party party = party_of(warp, lane, site, "call");
-    finding_send(warp->block->launch->checker, NULL, &party, NULL, "the mask 0x%08x %s", mask, fault);
+    finding_send(warp->block->launch->checker, NULL, &party, NULL, "the mask 0x%08x %s", mask,
+                 fault);
 }
 
 void barriers_exchange(struct checked_warp *warp, struct site *site, uint32_t lanes) {
@@ -132,7 +138,8 @@ void barriers_exchange(struct checked_warp *warp, struct site *site, uint32_t la
         uint32_t mask = masks[lowest_bit(left)];
         same = lanes_with_mask(masks, left, mask, live);
         if (same & ~mask)
-            report_mask(warp, site, lowest_bit(same & ~mask), mask, "leaves out a lane that calls with it");
+            report_mask(warp, site, lowest_bit(same & ~mask), mask,
+                        "leaves out a lane that calls with it");
         else if (mask & lanes & ~same)
             report_mask(warp, site, lowest_bit(same), mask, "names a lane that calls with another");
         if (mask & live & ~lanes) continue; // they may yet come: see barriers_meet
@@ -147,7 +154,8 @@ void barriers_meet(struct checked_warp *warp, uint32_t lanes) {
         uint32_t mask = masks[lowest_bit(lanes)], first_thread = 0;
         same = lanes_with_mask(masks, lanes, mask, warp->warp->live);
         struct site *first = NULL;
-        for (const struct lane_group *group = groups; group < groups + warp->warp->group_count; group++) {
+        for (const struct lane_group *group = groups; group < groups + warp->warp->group_count;
+             group++) {
             if (!(group->lanes & same)) continue;
             struct site *site = site_of(warp->block->launch, group->op);
             uint32_t thread = warp->first_thread + lowest_bit(group->lanes & same);

@@ -17,8 +17,8 @@ static int compare_buffers(const void *left, const void *right) {
 }
 
 struct buffer *buffer_at(const struct checker *checker, uint64_t address, uint64_t bytes) {
-    struct buffer **found = tfind(&(struct buffer){address, .bytes = bytes}, &checker->buffers,
-                                  compare_buffers);
+    struct buffer **found =
+        tfind(&(struct buffer){address, .bytes = bytes}, &checker->buffers, compare_buffers);
     return found ? *found : NULL;
 }
 
@@ -71,8 +71,8 @@ static struct buffer *add_buffer(struct checker *checker, uint64_t start, uint64
     struct buffer *buffer = CHECK_NEW(struct buffer, 1);
     *buffer = (struct buffer){start, bytes, start & -(uint64_t)WIDEST_ACCESS_BYTES, .kind = kind};
     if (kind < BUFFER_VARIABLE) buffer->number = ++checker->allocation_count;
-    bool starts_unwritten =
-        kind == BUFFER_DEVICE || kind == BUFFER_POOLED || kind == BUFFER_GRAPH || kind == BUFFER_HEAP;
+    bool starts_unwritten = kind == BUFFER_DEVICE || kind == BUFFER_POOLED ||
+                            kind == BUFFER_GRAPH || kind == BUFFER_HEAP;
     shadow_init(&buffer->shadow, start - buffer->origin + bytes, !starts_unwritten);
     check_need(tsearch(buffer, &checker->buffers, compare_buffers));
     return buffer;
@@ -135,8 +135,7 @@ static void put_off(struct checker *checker, const struct allocation *allocation
     notes_of(work)->change = *allocation;
     notes_of(work)->frees = frees;
     if (frees) return;
-    CHECK_APPEND(checker->awaited_pool_changes, checker->awaited_count, checker->awaited_capacity)
-        ->work = work;
+    *CHECK_APPEND(checker->awaited, checker->awaited_count, checker->awaited_capacity) = work;
 }
 
 void buffers_note_work_end(struct checker *checker, struct work *work) {
@@ -148,9 +147,8 @@ void buffers_note_work_end(struct checker *checker, struct work *work) {
         add_allocation(checker, &notes->change);
     notes->change.start = NULL;
     for (uint32_t i = 0; i < checker->awaited_count; i++)
-        if (checker->awaited_pool_changes[i].work == work)
-            checker->awaited_pool_changes[i] =
-                checker->awaited_pool_changes[--checker->awaited_count];
+        if (checker->awaited[i] == work)
+            checker->awaited[i] = checker->awaited[--checker->awaited_count];
 }
 
 static struct checker *checker_of(struct memory_watcher *watcher) {
@@ -174,7 +172,7 @@ static void freed(struct memory_watcher *watcher, const struct allocation *alloc
     }
     // cudaFree need not wait for a stream to reach the allocation.
     for (uint32_t i = checker->awaited_count; i--;) {
-        struct work *awaited = checker->awaited_pool_changes[i].work;
+        struct work *awaited = checker->awaited[i];
         if (notes_of(awaited)->change.start == allocation->start)
             buffers_note_work_end(checker, awaited);
     }
@@ -194,7 +192,7 @@ void buffers_start(struct checker *checker) {
 
 void buffers_free(struct checker *checker) {
     tdestroy(checker->buffers, free_buffer);
-    free(checker->awaited_pool_changes);
+    free(checker->awaited);
 }
 
 void buffers_add_variables(struct checker *checker, const struct module *module) {

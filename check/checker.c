@@ -30,7 +30,7 @@ static void free_block(struct checked_block *block) {
     order_free_block(block);
     for (uint32_t i = 0; i < block->launch->launch->grid->source.warps_per_block; i++) {
         unwritten_free(&block->warps[i]);
-        copies_free(&block->warps[i]);
+        flights_free(&block->warps[i]);
         shadow_free(&block->warps[i].local);
     }
     shadow_free(&block->shared);
@@ -50,7 +50,8 @@ static void block_started(struct inspector *inspector, struct block *started) {
     block->launch = launch;
     block->block = started;
     for (uint32_t i = 0; i < warp_count; i++)
-        block->warps[i] = (struct checked_warp){block, &started->warps[i], .first_thread = i * WARP_LANES};
+        block->warps[i] =
+            (struct checked_warp){block, &started->warps[i], .first_thread = i * WARP_LANES};
     if (!launch->is_chosen) return;
     uint32_t bytes = started->warps[0].sm->shared_bytes;
     shadow_init(&block->shared, bytes, false);
@@ -64,8 +65,8 @@ NEVER_INLINE void check_op(struct checked_warp *warp, struct site *site, uint32_
     if (!lanes) return;
     switch (site->role) {
     case ROLE_OTHER: break;
-    case ROLE_CLOSE_COPIES: copies_close_group(warp, lanes); break;
-    case ROLE_AWAIT_COPIES: copies_await(warp, lanes, op->immediate); break;
+    case ROLE_CLOSE_COPIES: flights_close_group(warp, lanes); break;
+    case ROLE_AWAIT_COPIES: flights_await(warp, lanes, op->immediate); break;
     case ROLE_ORDER: order_fence(warp, site, lanes); break;
     case ROLE_EXCHANGE: barriers_exchange(warp, site, lanes); break;
     case ROLE_CALL: unwritten_call(warp, op, lanes); break;

@@ -165,7 +165,8 @@ void findings_note_gap(struct checker *checker, enum gap gap) {
         [GAP_TEXTURE] = "reads through textures",
         [GAP_SITES] = "races at a kernel's accesses past its first 65,535",
         [GAP_EPOCHS] = "races after the first thousand million blocks",
-        [GAP_IMPORTED] = "races between processes, and unwritten bytes in the memory that they share",
+        [GAP_IMPORTED] =
+            "races between processes, and unwritten bytes in the memory that they share",
     };
     if (gap == GAP_LAUNCH) {
         send(checker, json_pack("{s:b}", "unchecked_launch", true));

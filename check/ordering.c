@@ -59,7 +59,8 @@ void order_free_block(struct checked_block *block) {
     knowledge_clear(&block->known);
     for (unsigned name = 0; name < BARRIERS_PER_BLOCK; name++)
         knowledge_clear(&block->arrivals[name]);
-    for (struct checked_warp *warp = block->warps; warp < block->warps + warp_count(block); warp++) {
+    for (struct checked_warp *warp = block->warps; warp < block->warps + warp_count(block);
+         warp++) {
         knowledge_clear(&warp->known);
         for (unsigned lane = 0; warp->lanes && lane < WARP_LANES; lane++) {
             knowledge_clear(&warp->lanes[lane].known);
@@ -83,9 +84,9 @@ static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uin
     uint64_t epoch = stamp_epoch(stamp);
     unsigned other = stamp_thread(stamp) - warp->first_thread;
     return epoch < warp->block->met_epoch ||
-           (other < WARP_LANES && (other == lane || stamp & STAMP_TOGETHER ||
-                                   epoch < warp->met_epoch ||
-                                   (warp->met && epoch < warp->met[lane][other])));
+           (other < WARP_LANES &&
+            (other == lane || stamp & STAMP_TOGETHER || epoch < warp->met_epoch ||
+             (warp->met && epoch < warp->met[lane][other])));
 }
 
 bool order_follows(const struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -189,7 +190,8 @@ void order_arrive(struct checked_warp *warp, uint32_t name) {
 
 static void open_for_all(struct checked_block *block, struct knowledge *arrivals) {
     knowledge_join(&block->known, arrivals);
-    for (struct checked_warp *warp = block->warps; warp < block->warps + warp_count(block); warp++) {
+    for (struct checked_warp *warp = block->warps; warp < block->warps + warp_count(block);
+         warp++) {
         knowledge_join(&block->known, warp->known);
         knowledge_clear(&warp->known);
         pool_lanes(warp, &block->known);
@@ -251,7 +253,8 @@ static void observe(struct checked_warp *warp, unsigned lane, const struct site 
                                                           : SCOPE_NONE;
     for (unsigned scope = site->scope; scope; scope--) {
         struct knowledge *released = signal->released[scope];
-        if (scope == SCOPE_BLOCK && !knowledge_time(released, own_key(warp, KEY_BLOCK, 0))) continue;
+        if (scope == SCOPE_BLOCK && !knowledge_time(released, own_key(warp, KEY_BLOCK, 0)))
+            continue;
         knowledge_join(scope <= acquired_scope ? &order->known : &order->observed[scope], released);
     }
     if (site->scope == SCOPE_DEVICE) knowledge_join(&launch->notes->tasks, signal->tasks);
@@ -259,8 +262,8 @@ static void observe(struct checked_warp *warp, unsigned lane, const struct site 
 
 // A reduction forms no acquire pattern. But nvcc keeps an atom whose result is unused.
 static bool observes(const struct site *site) {
-    return site->role == ROLE_READ ||
-           (site->role == ROLE_UPDATE && strcmp(site->op->statement->instruction.opcode, "red") != 0);
+    return site->role == ROLE_READ || (site->role == ROLE_UPDATE &&
+                                       strcmp(site->op->statement->instruction.opcode, "red") != 0);
 }
 
 void order_observe(const struct access *access) {
@@ -285,7 +288,8 @@ static struct signal *signal_for(const struct access *access, unsigned lane) {
 // Takes over `known`. Where both scopes hold the same, they share it.
 static void release(const struct access *access, struct signal *signal, struct knowledge *known,
                     enum scope scope) {
-    struct knowledge **near = &signal->released[SCOPE_BLOCK], **far = &signal->released[SCOPE_DEVICE];
+    struct knowledge **near = &signal->released[SCOPE_BLOCK],
+                     **far = &signal->released[SCOPE_DEVICE];
     bool are_same = *near == *far;
     if (scope == SCOPE_DEVICE) {
         knowledge_join(far, known);
@@ -307,7 +311,8 @@ static void release_fences(const struct access *access, unsigned lane) {
         if (fence->epoch <= released_epoch) continue;
         struct knowledge *known = NULL;
         knowledge_join(&known, fence->known);
-        knowledge_raise(&known, own_key(access->warp, KEY_THREAD, lane), released_epoch = fence->epoch);
+        knowledge_raise(&known, own_key(access->warp, KEY_THREAD, lane),
+                        released_epoch = fence->epoch);
         release(access, signal, known, scope);
     }
 }
@@ -354,12 +359,13 @@ static void arrive_at_mbarrier(const struct access *access, uint32_t lanes, stru
             knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_COPIES, lane), epoch);
         } else if (!access->site->releases && fence) {
             knowledge_join(&signal->released[ARRIVED], fence->known);
-            knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_THREAD, lane), fence->epoch);
+            knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_THREAD, lane),
+                            fence->epoch);
         }
     }
     // What a copy has read may be written again once it has landed.
     if (tracks) give_past(&signal->released[ARRIVED], warp, lanes);
-    if (tracks) copies_hand_to_mbarrier(warp, lanes);
+    if (tracks) flights_hand_to_mbarrier(warp, lanes);
     if (arrivals >= mbarrier_pending(*mbarrier_at(warp->warp, access->offsets[lowest_bit(lanes)])))
         knowledge_join(&signal->released[COMPLETE], signal->released[ARRIVED]);
 }
@@ -371,7 +377,8 @@ static void test_mbarrier(const struct access *access, uint32_t lanes, struct si
     bool by_parity = has_modifier(op->statement->instruction.modifiers, "parity");
     uint32_t passing = 0;
     EACH_BIT (lane, lanes) {
-        uint64_t asked = read_wide(warp->warp, op->in + 2, lane) >> (by_parity ? 0 : MBARRIER_PHASE);
+        uint64_t asked =
+            read_wide(warp->warp, op->in + 2, lane) >> (by_parity ? 0 : MBARRIER_PHASE);
         passing |= ((phase ^ asked) & 1) << lane;
     }
     if (passing == warp->warp->live && access->site->acquires) {

@@ -45,16 +45,11 @@ static uint32_t parameter_for(const struct checked_launch *launch, const struct 
 json_t *place_in_buffer(const struct buffer *buffer, const struct checked_launch *launch,
                         uint64_t address) {
     static const char *const KINDS[] = {
-        [BUFFER_DEVICE] = "device allocation",
-        [BUFFER_MANAGED] = "managed allocation",
-        [BUFFER_PINNED] = "pinned allocation",
-        [BUFFER_REGISTERED] = "registered range",
-        [BUFFER_POOLED] = "pool allocation",
-        [BUFFER_GRAPH] = "graph allocation",
-        [BUFFER_IMPORTED] = "imported allocation",
-        [BUFFER_HEAP] = "device heap allocation",
-        [BUFFER_VARIABLE] = "device variable",
-        [BUFFER_RUNTIME] = "memory of the runtime",
+        [BUFFER_DEVICE] = "device allocation",     [BUFFER_MANAGED] = "managed allocation",
+        [BUFFER_PINNED] = "pinned allocation",     [BUFFER_REGISTERED] = "registered range",
+        [BUFFER_POOLED] = "pool allocation",       [BUFFER_GRAPH] = "graph allocation",
+        [BUFFER_IMPORTED] = "imported allocation", [BUFFER_HEAP] = "device heap allocation",
+        [BUFFER_VARIABLE] = "device variable",     [BUFFER_RUNTIME] = "memory of the runtime",
     };
     if (!buffer) return NULL;
     json_t *place = new_place(KINDS[buffer->kind], buffer->bytes, address - buffer->start);
@@ -68,9 +63,9 @@ json_t *place_in_buffer(const struct buffer *buffer, const struct checked_launch
 json_t *place_in_bounds(const struct bounds *bounds, uint64_t offset) {
     if (bounds->is_dynamic) return new_place("dynamic shared memory", bounds->bytes, offset);
     if (bounds->space == PTX_SPACE_LOCAL) return new_place("local variable", bounds->bytes, offset);
-    json_t *place = new_place(bounds->space == PTX_SPACE_SHARED ? "shared variable"
-                                                                : "device variable",
-                              bounds->bytes, offset);
+    json_t *place =
+        new_place(bounds->space == PTX_SPACE_SHARED ? "shared variable" : "device variable",
+                  bounds->bytes, offset);
     json_put(&place, "name", plain_name(bounds->name));
     return place;
 }
@@ -87,7 +82,8 @@ static json_t *place_in_shared(const struct checked_launch *launch, uint32_t off
     uint32_t dynamic_bytes = launch->launch->grid->launch.dynamic_shared_bytes,
              within = offset - code->dynamic_shared_offset_bytes;
     return within < dynamic_bytes
-               ? place_in_bounds(&(struct bounds){.is_dynamic = true, .bytes = dynamic_bytes}, within)
+               ? place_in_bounds(&(struct bounds){.is_dynamic = true, .bytes = dynamic_bytes},
+                                 within)
                : new_place("shared memory", launch->shared_bytes, (int32_t)offset);
 }
 

@@ -170,10 +170,12 @@ ALWAYS_INLINE void stamp_lanes(const struct access *access, uint64_t first_stamp
     const struct checked_block *block = access->warp->block;
     uint64_t floor_epoch = access->buffer ? block->launch->floor_epoch : block->met_epoch;
     struct pass pass = {access, first_stamp, floor_epoch << STAMP_EPOCH, false};
-    uint64_t task = block->launch->task.number, in_flight = access->role == ROLE_COPY ? STAMP_IN_FLIGHT : 0;
+    uint64_t task = block->launch->task.number,
+             in_flight = access->role == ROLE_COPY ? STAMP_IN_FLIGHT : 0;
     uint32_t bytes = access->bytes;
     EACH_BIT (lane, access->lanes) {
-        uint64_t offset = access->offsets[lane], stamp = (first_stamp + (lane << STAMP_THREAD)) | in_flight;
+        uint64_t offset = access->offsets[lane],
+                 stamp = (first_stamp + (lane << STAMP_THREAD)) | in_flight;
         struct page *page = shadow_page(access->shadow, offset);
         if (UNLIKELY(page->last_task < task || bytes << page->finer < 4)) ready_page(access, page);
         size_t cell = (offset % SHADOW_PAGE_BYTES << page->finer) / 4;
@@ -199,9 +201,15 @@ static bool is_followed(const struct checked_block *block, const struct site *si
 static void stamp_put_off_reads(struct checked_block *block) {
     for (const struct put_off_read *read = block->put_off;
          read < block->put_off + block->put_off_count; read++) {
-        struct access access = {read->warp,          read->site,    ROLE_READ, read->lanes,
-                                read->site->op->bytes, &block->shared, .origin = window_address(WINDOW_SHARED, 0)};
-        for (unsigned lane = 0; lane < WARP_LANES; lane++) access.offsets[lane] = read->offsets[lane];
+        struct access access = {read->warp,
+                                read->site,
+                                ROLE_READ,
+                                read->lanes,
+                                read->site->op->bytes,
+                                &block->shared,
+                                .origin = window_address(WINDOW_SHARED, 0)};
+        for (unsigned lane = 0; lane < WARP_LANES; lane++)
+            access.offsets[lane] = read->offsets[lane];
         if (is_followed(block, read->site)) stamp_reads(&access, read->first_stamp);
     }
     block->put_off_count = 0;

@@ -4,7 +4,8 @@
 #include "check/state.h"
 #include "ptx/handlers.h"
 
-#define ROW(name, role, flow) {HANDLER_PATHS(name), ROLE_##role, FLOW_##flow}
+#define ROW(name, role, flow) \
+    { HANDLER_PATHS(name), ROLE_##role, FLOW_##flow }
 
 static const struct meaning {
     handler_function *handlers[SIMD_COUNT];

@@ -142,7 +142,7 @@ enum { REMEMBERED_TASKS = 1024, MOST_CHAINS = 256 };
 
 // What `work.notes` holds.
 struct work_notes {
-    struct knowledge *tasks; // that it follows, by chain
+    struct knowledge *tasks;  // that it follows, by chain
     struct allocation change; // of a pool, if it has a start
     bool frees;
 };
@@ -178,7 +178,7 @@ struct checked_warp {
     struct knowledge *known;
     struct lane_order *lanes; // NULL until it needs them
 
-    struct copy_queue *copies; // see async_copies.c
+    struct copy_queue *copies; // see flights.c
     struct shadow local;       // lane after lane
     struct spoilt_words {      // see unwritten.c
         struct spoilt_word *items;
@@ -230,7 +230,7 @@ struct checked_launch {
     uint64_t floor_task;   // and all tasks before this
     uint32_t shared_bytes; // of a block, to the byte
     uint32_t spoilt_warps;
-    const struct op *reported_op; // its address is wrong, so a fault there is no news
+    const struct op *reported_op;  // its address is wrong, so a fault there is no news
     struct checked_block **blocks; // by slot, then SM
     struct checked_warp *current;
     struct checked_launch *next; // that runs
@@ -243,12 +243,10 @@ struct checker {
     struct checker_setup setup;
     struct system *system;
 
-    void *buffers; // a search tree
+    void *buffers;              // a search tree
     uint64_t buffer_generation; // counts those that have left it
     uint64_t allocation_count;
-    struct pool_change {
-        struct work *work;
-    } * awaited_pool_changes;
+    struct work **awaited; // that allocate from a pool, and have not ended
     uint32_t awaited_count, awaited_capacity;
 
     struct checked_kernel *kernels;
@@ -369,12 +367,12 @@ static inline const struct chunk_owner *owner_of(const struct checker *checker, 
     return &checker->owners[stamp_epoch(stamp) / CHUNK_EPOCHS - checker->first_chunk];
 }
 
-// async_copies.c
-void copies_add(const struct access *access);
-void copies_close_group(struct checked_warp *warp, uint32_t lanes);
-void copies_await(struct checked_warp *warp, uint32_t lanes, uint64_t open_groups);
-void copies_hand_to_mbarrier(struct checked_warp *warp, uint32_t lanes);
-void copies_free(struct checked_warp *warp);
+// flights.c
+void flights_add(const struct access *access);
+void flights_close_group(struct checked_warp *warp, uint32_t lanes);
+void flights_await(struct checked_warp *warp, uint32_t lanes, uint64_t open_groups);
+void flights_hand_to_mbarrier(struct checked_warp *warp, uint32_t lanes);
+void flights_free(struct checked_warp *warp);
 
 // streams.c
 void streams_start(struct checker *checker);

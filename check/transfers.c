@@ -154,7 +154,8 @@ static bool copy_marks(struct buffer *to, uint64_t to_address, const struct buff
     bool any_written = false;
     for (uint64_t at = 0, run = bytes; at < bytes; at += run) {
         uint8_t mark = MARK_WRITTEN;
-        if (from) run = shadow_run(&from->shadow, from_address - from->origin + at, bytes - at, &mark);
+        if (from)
+            run = shadow_run(&from->shadow, from_address - from->origin + at, bytes - at, &mark);
         if (to) shadow_mark(&to->shadow, to_address - to->origin + at, run, mark);
         any_written |= mark == MARK_WRITTEN;
     }
@@ -176,8 +177,8 @@ void transfer_check(struct checker *checker, struct work *work, const struct tra
     uint64_t bytes = transfer->width_bytes * transfer->height * transfer->depth;
     if (!any_written && transfer->engine == ENGINE_COPY_OUT &&
         finding_is_new(checker, FINDING_UNINITIALIZED, NULL, NULL, bytes))
-        finding_send(checker, place_in_buffer(from, NULL, (uintptr_t)transfer->from.start), NULL,
-                     NULL, "a copy to the host reads %" PRIu64 " bytes, of which none was ever written",
-                     bytes);
+        finding_send(
+            checker, place_in_buffer(from, NULL, (uintptr_t)transfer->from.start), NULL, NULL,
+            "a copy to the host reads %" PRIu64 " bytes, of which none was ever written", bytes);
     findings_flush(checker);
 }

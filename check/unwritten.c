@@ -40,7 +40,8 @@ static struct spoilt_word *append(struct spoilt_words *words) {
 }
 
 // Place 0 takes the results that nobody wants.
-static void spoil(struct checked_warp *warp, uint32_t place, unsigned lane, struct spoilage spoilage) {
+static void spoil(struct checked_warp *warp, uint32_t place, unsigned lane,
+                  struct spoilage spoilage) {
     if (!place || !(spoilage.bytes & ALL_BYTES)) return;
     struct spoilt_word *word = find_word(warp, place);
     if (!word) {
@@ -76,8 +77,8 @@ void unwritten_free(struct checked_warp *warp) {
     free(warp->saved.items);
 }
 
-static void report(struct checked_warp *warp, unsigned lane, struct site *site, struct origin origin,
-                   const char *use) {
+static void report(struct checked_warp *warp, unsigned lane, struct site *site,
+                   struct origin origin, const char *use) {
     const struct checked_launch *launch = warp->block->launch;
     if (!finding_is_new(launch->checker, FINDING_UNINITIALIZED, origin.site, NULL, 0)) return;
     struct party reader = party_of(&warp->block->warps[origin.thread / WARP_LANES],
@@ -151,7 +152,8 @@ static bool is_settled(const struct inputs *in, unsigned operand, unsigned lane)
            predicate_in(in, operand, lane) == (in->op->mode.logic == VARIANT_or);
 }
 
-static struct spoilage result_of(const struct inputs *in, enum flow flow, unsigned word, unsigned lane) {
+static struct spoilage result_of(const struct inputs *in, enum flow flow, unsigned word,
+                                 unsigned lane) {
     const struct op *op = in->op;
     uint32_t source;
     switch (flow) {
@@ -164,7 +166,8 @@ static struct spoilage result_of(const struct inputs *in, enum flow flow, unsign
                    ? computed(in->words[4]->of[lane], ALL_BYTES)
                    : spoilage_in(in->words[predicate_in(in, 2, lane) ? word : 2 + word], lane);
     case FLOW_LOGIC:
-        return is_settled(in, 0, lane) || is_settled(in, 1, lane) ? SOUND : arithmetic(in, lane, false);
+        return is_settled(in, 0, lane) || is_settled(in, 1, lane) ? SOUND
+                                                                  : arithmetic(in, lane, false);
     case FLOW_SHUFFLE:
         shuffle_source(in->warp, op, op->mode.variant, lane, &source);
         return !word && in->lanes >> source & 1 ? spoilage_in(in->words[0], source) : SOUND;
@@ -228,7 +231,8 @@ void unwritten_follow(struct checked_warp *warp, struct site *site, uint32_t lan
     }
     for (unsigned i = 0; has_address && i < 2; i++)
         use(warp, site, op->in[i], lanes, "is used in an address");
-    for (unsigned i = 2; site->role == ROLE_UPDATE && op->mode.variant != VARIANT_exch && i < OP_INS; i++)
+    for (unsigned i = 2;
+         site->role == ROLE_UPDATE && op->mode.variant != VARIANT_exch && i < OP_INS; i++)
         use(warp, site, op->in[i], lanes, "goes into an atomic");
     if (site->flow == FLOW_ACROSS_LANES)
         follow_across_lanes(warp, op, lanes);
@@ -263,7 +267,8 @@ static void copy_unwritten(const struct access *source, unsigned lane, uint32_t 
                       *word_at(source->warp->warp, op->in[COPY_TARGET_OFFSET]);
     uint8_t mark = mark_for(block, origin_at(source, lane, lowest_bit(unwritten)));
     EACH_BIT (byte, unwritten)
-        if (target + byte < block->launch->shared_bytes) shadow_mark(&block->shared, target + byte, 1, mark);
+        if (target + byte < block->launch->shared_bytes)
+            shadow_mark(&block->shared, target + byte, 1, mark);
 }
 
 static void load(const struct access *access, unsigned lane, uint32_t unwritten) {
@@ -278,7 +283,8 @@ static void load(const struct access *access, unsigned lane, uint32_t unwritten)
 }
 
 // Padding is never all that a store holds. Anything less is passed on with the store.
-static void store(const struct access *access, unsigned lane, const struct spoilt_word *const *words) {
+static void store(const struct access *access, unsigned lane,
+                  const struct spoilt_word *const *words) {
     uint32_t unwritten = 0;
     struct spoilage first = SOUND;
     for (unsigned word = 0; word < divide_up(access->bytes, 4); word++) {
@@ -334,7 +340,8 @@ void unwritten_access(const struct access *access) {
     EACH_BIT (lane, access->lanes) store(access, lane, words);
 }
 
-static const struct function_code *callee_of(const struct warp *warp, const struct op *op, unsigned lane) {
+static const struct function_code *callee_of(const struct warp *warp, const struct op *op,
+                                             unsigned lane) {
     const struct ptx_kernel *kernel = warp->sm->grid->launch.kernel;
     uint64_t address = read_wide(warp, op->in, lane);
     for (uint32_t i = 0; i < kernel->function_count; i++)
@@ -354,8 +361,8 @@ static void save(struct checked_warp *warp, uint32_t place, uint32_t lanes, uint
 }
 
 // All functions share the registers, so those that are not handed over are cleaned.
-static void hand_over(struct checked_warp *warp, const uint32_t *from, const uint32_t *to, uint32_t count,
-                      uint32_t lanes, uint32_t restored_depth) {
+static void hand_over(struct checked_warp *warp, const uint32_t *from, const uint32_t *to,
+                      uint32_t count, uint32_t lanes, uint32_t restored_depth) {
     struct spoilt_words passing = {0}, *saved = &warp->saved;
     for (uint32_t i = 0; i < count; i++) save(warp, from[i], lanes, 0, &passing, to[i]);
     clean_all(warp, lanes);
@@ -365,7 +372,8 @@ static void hand_over(struct checked_warp *warp, const uint32_t *from, const uin
         assign(warp, word->place, word, lanes & word->lanes);
         if (!(word->lanes &= ~lanes)) *word = saved->items[--saved->count];
     }
-    for (uint32_t i = 0; restored_depth && i < count; i++) clean_word(warp, find_word(warp, to[i]), lanes);
+    for (uint32_t i = 0; restored_depth && i < count; i++)
+        clean_word(warp, find_word(warp, to[i]), lanes);
     for (uint32_t i = 0; i < passing.count; i++)
         assign(warp, passing.items[i].place, &passing.items[i], lanes);
     free(passing.items);
@@ -376,9 +384,11 @@ void unwritten_call(struct checked_warp *warp, const struct op *op, uint32_t lan
     const struct op_lists *lists = op->lists;
     const struct call_frame *frame = warp->warp->frame;
     const struct ptx_grid *grid = warp->warp->sm->grid;
-    for (uint32_t i = 0; warp->spoilt.count && i < lists->saved_word_count + lists->saved_predicate_count; i++) {
-        uint32_t place = i < lists->saved_word_count ? lists->saved_words[i]
-                                                     : lists->saved_predicates[i - lists->saved_word_count];
+    for (uint32_t i = 0;
+         warp->spoilt.count && i < lists->saved_word_count + lists->saved_predicate_count; i++) {
+        uint32_t place = i < lists->saved_word_count
+                             ? lists->saved_words[i]
+                             : lists->saved_predicates[i - lists->saved_word_count];
         save(warp, place, lanes, frame->depth + 1, &warp->saved, place);
     }
     uint64_t base = frame->local_base_bytes + lists->caller_local_bytes;
@@ -386,7 +396,8 @@ void unwritten_call(struct checked_warp *warp, const struct op *op, uint32_t lan
         uint64_t address = read_wide(warp->warp, op->in, lowest_bit(lanes));
         const struct function_code *callee = callee_of(warp->warp, op, lowest_bit(lanes));
         same = 0;
-        EACH_BIT (lane, lanes) same |= (uint32_t)(read_wide(warp->warp, op->in, lane) == address) << lane;
+        EACH_BIT (lane, lanes)
+            same |= (uint32_t)(read_wide(warp->warp, op->in, lane) == address) << lane;
         if (!callee || callee->parameter_words != lists->in_count - 2 ||
             base + callee->local_bytes > grid->local_bytes)
             return; // the call faults

@@ -119,14 +119,20 @@ static enum cuda_status release(struct runtime *runtime, const struct allocation
     return memory_release(runtime->memory, allocation->start) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+enum cuda_status allocation_refuse_free(struct runtime *runtime, const void *pointer) {
+    checker_note_bad_free(runtime->checker, pointer);
+    return cudaErrorInvalidValue;
+}
+
 enum cuda_status api_free(struct runtime *runtime, void *pointer) {
     struct allocation found;
     if (!pointer) return cudaSuccess;
-    if (!allocation_at(runtime, pointer, &found)) return cudaErrorInvalidValue;
+    if (!allocation_at(runtime, pointer, &found)) return allocation_refuse_free(runtime, pointer);
     if (capture_check_unsafe_call(runtime)) return cudaErrorStreamCaptureUnsupported;
     if (found.origin != ORIGIN_HEAP) return ordered_free_now(runtime, &found);
-    return found.kind == MEMORY_DEVICE || found.kind == MEMORY_MANAGED ? release(runtime, &found)
-                                                                       : cudaErrorInvalidValue;
+    return found.kind == MEMORY_DEVICE || found.kind == MEMORY_MANAGED
+               ? release(runtime, &found)
+               : allocation_refuse_free(runtime, pointer);
 }
 
 enum cuda_status api_free_host(struct runtime *runtime, void *pointer) {
@@ -135,7 +141,7 @@ enum cuda_status api_free_host(struct runtime *runtime, void *pointer) {
     if (capture_check_unsafe_call(runtime)) return cudaErrorStreamCaptureUnsupported;
     return allocation_at(runtime, pointer, &found) && found.kind == MEMORY_PINNED
                ? release(runtime, &found)
-               : cudaErrorInvalidValue;
+               : allocation_refuse_free(runtime, pointer);
 }
 
 // A kernel would crash the process on anything else.

@@ -17,6 +17,8 @@ struct memory_pool {
 // allocation.c
 // False unless an allocation starts there.
 bool allocation_at(struct runtime *runtime, const void *start, struct allocation *found);
+// Gives the status of a call that cannot free the pointer.
+enum cuda_status allocation_refuse_free(struct runtime *runtime, const void *pointer);
 // Until the devices have done all that they have been given. Gives the current device's fault.
 enum cuda_status allocation_wait_for(struct runtime *runtime, device_set devices);
 // Checks that a place exists, and spells it in the one way that it is read back.

@@ -25,10 +25,13 @@ static struct side side_of(struct runtime *runtime, struct box box, const struct
     if (!memory_find(runtime->memory, box.start, &found)) {
         const struct address_space *space = memory_space(runtime->memory, 0);
         bool is_stray = (uintptr_t)box.start - (uintptr_t)space->base < space->size_bytes;
+        if (is_stray) checker_note_bad_transfer(runtime->checker, box.start, bytes);
         return (struct side){is_stray || bytes > PTRDIFF_MAX ? SIDE_INVALID : SIDE_PAGEABLE, NULL};
     }
-    if (bytes > found.bytes - (size_t)(box.start - found.start))
+    if (bytes > found.bytes - (size_t)(box.start - found.start)) {
+        checker_note_bad_transfer(runtime->checker, box.start, bytes);
         return (struct side){SIDE_INVALID, NULL};
+    }
     if (found.kind == MEMORY_PINNED) return (struct side){SIDE_PINNED, NULL};
     return (struct side){found.kind == MEMORY_MANAGED ? SIDE_MANAGED : SIDE_DEVICE,
                          system_device(runtime->system, found.device)};

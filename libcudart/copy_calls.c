@@ -100,8 +100,10 @@ static enum cuda_status aim_at_symbol(struct runtime *runtime, const void *symbo
     struct allocation variable;
     enum cuda_status status = registry_variable(runtime, symbol, &variable);
     if (status) return status;
-    if (offset > variable.bytes || copy->extent.width > variable.bytes - offset)
+    if (offset > variable.bytes || copy->extent.width > variable.bytes - offset) {
+        checker_note_bad_transfer(runtime->checker, variable.start, offset + copy->extent.width);
         return cudaErrorInvalidValue;
+    }
     if (copy->kind != direction && copy->kind != COPY_DEVICE_TO_DEVICE &&
         copy->kind != COPY_DEFAULT)
         return cudaErrorInvalidMemcpyDirection;

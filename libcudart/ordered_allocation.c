@@ -101,7 +101,7 @@ enum cuda_status api_free_async(struct runtime *runtime, void *pointer, cuda_str
     if (!pointer) return cudaSuccess;
     if (stream_is_capturing(runtime, stream)) return capture_free(runtime, stream, pointer);
     if (capture_check_stream(runtime, stream)) return cudaErrorStreamCaptureImplicit;
-    if (!allocation_at(runtime, pointer, &found)) return cudaErrorInvalidValue;
+    if (!allocation_at(runtime, pointer, &found)) return allocation_refuse_free(runtime, pointer);
     if (is_live_in_graph(&found))
         return stream_append(runtime, stream, graph_allocation_end(runtime, found.keeper));
     bool is_pooled = found.origin == ORIGIN_POOL;

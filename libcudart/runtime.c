@@ -14,6 +14,7 @@
 #include "libcudart/registry.h"
 #include "libcudart/turn.h"
 #include "preload/loaded_object.h"
+#include "report/channel.h"
 #include "report/profile.h"
 #include "report/session.h"
 
@@ -147,6 +148,16 @@ static void open_visible_contexts(struct runtime *runtime, unsigned device_count
     runtime_tell(runtime, &error);
 }
 
+static void send_check(void *session, const char *json) { session_add_check(session, json); }
+
+static void open_checker(struct runtime *runtime) {
+    const char *setting = session_check_setting(runtime->session);
+    if (setting)
+        runtime->checker = checker_new(
+            runtime->system, (struct checker_setup){send_check, runtime->session,
+                                                    strcmp(setting, CHANNEL_CHECK_LEAKS) == 0});
+}
+
 static bool open_devices(struct runtime *runtime, struct error *error) {
     runtime->session = session_open(error);
     if (!runtime->session) return false;
@@ -157,6 +168,7 @@ static bool open_devices(struct runtime *runtime, struct error *error) {
         session_profile(runtime->session),  session_trace_folder(runtime->session)};
     runtime->system = system_new(&setup, error);
     if (!runtime->system) return false;
+    open_checker(runtime);
     runtime->timeline = system_timeline(runtime->system);
     runtime->memory = system_memory(runtime->system);
     open_visible_contexts(runtime, setup.gpu->device_count);
@@ -267,7 +279,9 @@ static void release_all(struct runtime *runtime) {
         runtime->timeline->host_ps = NEVER_PS;
         allocation_note_synchronization(runtime);
         system_free(runtime->system);
+        checker_free(runtime->checker);
         runtime->system = NULL;
+        runtime->checker = NULL;
     }
     tdestroy(runtime->told, free);
     runtime->told = NULL;
@@ -291,6 +305,7 @@ static void close_runtime(int exit_status, void *context) {
     runtime->exits = true;
     time_call(runtime, stopwatch_start);
     if (locked) regions_end_all(runtime);
+    if (locked) checker_finish(runtime->checker);
     if (quiet) release_all(runtime);
     if (runtime->session) session_close(runtime->session);
     runtime->session = NULL;

@@ -4,6 +4,7 @@
 // afterwards.
 #pragma once
 #include "base/util.h"
+#include "check/checker.h"
 #include "device/system.h"
 #include "libcudart/handles.h"
 #include "libcudart/regions.h"
@@ -51,6 +52,7 @@ struct runtime {
     struct system *system;
     struct timeline *timeline;
     struct memory *memory;
+    struct checker *checker; // NULL but under `warpsim check`
     struct context contexts[MAX_DEVICES];
     int context_count;
     struct handles handles;

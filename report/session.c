@@ -297,7 +297,9 @@ void session_close(struct session *session) {
 }
 
 const struct gpu_config *session_gpu(const struct session *session) { return session->run.gpu; }
-unsigned session_threads(const struct session *session) { return session->threads; }
+unsigned session_threads(const struct session *session) {
+    return session_check_setting(session) ? 1 : session->threads; // whatever a script has set
+}
 struct profile *session_profile(const struct session *session) {
     return session->profile;
 }

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "check/report.h"
 #include "report/log.h"
 #include "report/output.h"
 #include "report/stats.h"
@@ -21,6 +22,9 @@ struct report_file {
 struct reports {
     struct report_file log_file, stats_file, summary_file;
     const struct stat_options *stat;
+    struct check_report *check;
+    struct rank *ranks; // by process, as far as any has said
+    unsigned ranked_count;
     struct log log;
     struct stats *stats;
     struct tally tally;
@@ -86,8 +90,11 @@ struct reports *reports_open(const struct run_info *run, const struct report_wis
                              char *const *command, struct error *error) {
     struct reports *reports = malloc(sizeof *reports);
     if (reports)
-        *reports = (struct reports){
-            .stat = wishes->stat, .log.run = run, .tally.run = run, .coverage.gpu = run->gpu};
+        *reports = (struct reports){.stat = wishes->stat,
+                                    .check = wishes->check,
+                                    .log.run = run,
+                                    .tally.run = run,
+                                    .coverage.gpu = run->gpu};
     if (!reports)
         error_out_of_memory(error);
     else if (open_file(&reports->log_file, wishes->log_path, run->rank, error) &&
@@ -141,8 +148,29 @@ static bool add_to_log(struct log *log, struct message message, FILE *out) {
     return flushed(out);
 }
 
+// False when out of memory.
+static bool add_to_check(struct reports *reports, struct message message, unsigned process) {
+    struct check_report *check = reports->check;
+    if (message.kind == MESSAGE_LAUNCH) {
+        check->launches++;
+        check->is_cut_short |= message.launch->end == LAUNCH_FAULTED;
+    }
+    if (message.kind == MESSAGE_RANK) {
+        struct rank *ranks = reallocarray(reports->ranks, process + 1, sizeof *ranks);
+        if (!ranks) return false;
+        while (reports->ranked_count < process) ranks[reports->ranked_count++] = (struct rank){0};
+        ranks[reports->ranked_count++] = *message.rank;
+        reports->ranks = ranks;
+    }
+    return message.kind != MESSAGE_CHECK ||
+           check_report_add(check, message.text,
+                            process < reports->ranked_count ? reports->ranks[process]
+                                                            : (struct rank){0});
+}
+
 void reports_add(struct reports *reports, struct message message, unsigned process) {
     struct launch_record numbered;
+    if (reports->check) check_memory(reports, add_to_check(reports, message, process));
     if (message.kind == MESSAGE_LAUNCH) {
         numbered = *message.launch;
         numbered.number = ++reports->launch_count;
@@ -177,6 +205,9 @@ void reports_finish(struct reports *reports, int wait_status) {
 }
 
 static bool print_summary(const struct reports *reports, FILE *out) {
+    if (reports->check && reports->summary_file.stream)
+        check_report_print_verdict(reports->check, stderr);
+    if (reports->check) return check_report_print(reports->check, out);
     if (reports->stat && reports->stat->form != STAT_TEXT) {
         coverage_print_warnings(&reports->coverage, LOG_PREFIX, stderr);
         return stat_print_data(&reports->tally, reports->stat, out);
@@ -204,7 +235,9 @@ void reports_print_summary(struct reports *reports) {
     free(text);
 }
 
-bool reports_are_whole(const struct reports *reports) { return !reports->failed; }
+bool reports_are_whole(const struct reports *reports) {
+    return !reports->failed && (!reports->check || check_report_is_clean(reports->check));
+}
 
 void reports_free(struct reports *reports) {
     if (!reports) return;
@@ -214,6 +247,7 @@ void reports_free(struct reports *reports) {
         close_file(files[i]);
         free(files[i]->path);
     }
+    free(reports->ranks);
     stats_free(reports->stats);
     tally_clear(&reports->tally);
     free(reports);

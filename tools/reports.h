@@ -3,6 +3,7 @@
 #include "report/message.h"
 #include "report/stat_view.h"
 
+struct check_report;
 struct reports;
 
 // Any of these may be NULL. Under mpirun, each rank has files of its own.
@@ -10,6 +11,7 @@ struct report_wishes {
     const char *log_path, *stats_path;
     const char *summary_path;        // in place of stderr
     const struct stat_options *stat; // in place of the short summary
+    struct check_report *check;      // likewise
 };
 
 static inline bool wishes_need_detail(const struct report_wishes *wishes) {
@@ -27,5 +29,6 @@ void reports_add(struct reports *reports, struct message message, unsigned proce
 // Ends the log and the JSON, given the program's status from waitpid.
 void reports_finish(struct reports *reports, int wait_status);
 void reports_print_summary(struct reports *reports);
+// False also if a check has found something.
 bool reports_are_whole(const struct reports *reports);
 void reports_free(struct reports *reports);

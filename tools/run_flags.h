@@ -38,17 +38,19 @@ enum {
 };
 
 // clang-format off
+#define CHOICE_FLAG_OPTIONS                                                           \
+    {"launches", required_argument, NULL, FLAG_SELECTION + BY_NUMBER},                \
+    {"kernel", required_argument, NULL, FLAG_SELECTION + BY_KERNEL},                  \
+    {"kernel-launches", required_argument, NULL, FLAG_SELECTION + BY_KERNEL_LAUNCH},  \
+    {"profiler-range", no_argument, NULL, FLAG_SELECTION + BY_PROFILER},              \
+    {"stop", no_argument, NULL, FLAG_SELECTION + STOP}
 #define RUN_FLAG_OPTIONS                                                              \
     GPU_FLAG_OPTIONS,                                                                 \
     {"functional", no_argument, NULL, FLAG_FUNCTIONAL},                               \
     {"threads", required_argument, NULL, FLAG_THREADS},                               \
     {"log", required_argument, NULL, FLAG_LOG},                                       \
     {"stats", required_argument, NULL, FLAG_STATS},                                   \
-    {"launches", required_argument, NULL, FLAG_SELECTION + BY_NUMBER},                \
-    {"kernel", required_argument, NULL, FLAG_SELECTION + BY_KERNEL},                  \
-    {"kernel-launches", required_argument, NULL, FLAG_SELECTION + BY_KERNEL_LAUNCH},  \
-    {"profiler-range", no_argument, NULL, FLAG_SELECTION + BY_PROFILER},              \
-    {"stop", no_argument, NULL, FLAG_SELECTION + STOP},                               \
+    CHOICE_FLAG_OPTIONS,                                                              \
     {"skip-untimed", no_argument, NULL, FLAG_SELECTION + SKIP},                       \
     {"caches", required_argument, NULL, FLAG_SELECTION + CACHES},                     \
     {"help", no_argument, NULL, 'h'}

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "check/report.h"
 #include "report/channel.h"
 #include "report/environment.h"
 #include "tools/commands.h"
@@ -38,6 +39,13 @@ static bool pass_on_detail(const struct report_wishes *wishes, struct error *err
            error_out_of_memory(error);
 }
 
+static bool pass_on_check(const struct check_report *check, struct error *error) {
+    return (check ? setenv(CHANNEL_CHECK_VARIABLE, check->finds_leaks ? CHANNEL_CHECK_LEAKS : "1",
+                           true)
+                  : unsetenv(CHANNEL_CHECK_VARIABLE)) == 0 ||
+           error_out_of_memory(error);
+}
+
 // Checks every setting, and leaves them in the environment for the program.
 static bool settle(const struct run_flags *flags, struct config *config, struct run_info *run,
                    struct error *error) {
@@ -54,7 +62,7 @@ static bool settle(const struct run_flags *flags, struct config *config, struct 
                              flags->traces};
     return run->gpu && selection_check(&run->gpu->selection, error) &&
            pass_on_threads(flags->threads, error) && pass_on_config(config, error) &&
-           pass_on_detail(&flags->reports, error);
+           pass_on_detail(&flags->reports, error) && pass_on_check(flags->reports.check, error);
 }
 
 static int fail_to_start(struct error *error) {

@@ -19,26 +19,64 @@ uint64_t heap_take(struct heap *heap, uint64_t bytes, uint64_t alignment_bytes) 
     return address + span->kind;
 }
 
-bool heap_give_back(struct heap *heap, uint64_t address) {
+static struct span *span_of(const struct heap *heap, uint64_t address) {
     uint64_t offset = address - (uintptr_t)heap->start;
     struct span *span = spans_find(&heap->spans, offset);
-    return span && span->offset + span->kind == offset && spans_give_back(&heap->spans, span);
+    return span && span->offset + span->kind == offset ? span : NULL;
+}
+
+bool heap_give_back(struct heap *heap, uint64_t address) {
+    struct span *span = span_of(heap, address);
+    return span && spans_give_back(&heap->spans, span);
+}
+
+static void end_rest(struct device_runtime *state, unsigned index) {
+    if (state->resting[index]) heap_give_back(&state->heap, state->resting[index]);
+    state->resting[index] = 0;
+}
+
+// A checker gets a gap after each block, and freed blocks rest before they are used again, for as
+// long as there is room.
+static uint64_t take(struct device_call *call, uint64_t bytes, uint64_t alignment_bytes) {
+    struct device_runtime *state = call->state;
+    struct checker *checker = call->runtime->checker;
+    uint64_t address =
+        checker ? heap_take(&state->heap, min_u64(bytes, INT64_MAX) + MALLOC_ALIGNMENT_BYTES,
+                            alignment_bytes)
+                : 0;
+    for (unsigned i = 0; checker && !address && i < RESTING_BLOCKS; i++) end_rest(state, i);
+    if (!address) address = heap_take(&state->heap, bytes, alignment_bytes);
+    checker_note_malloc(checker, address, bytes);
+    return address;
+}
+
+static bool give_back(struct device_call *call, uint64_t address) {
+    struct device_runtime *state = call->state;
+    if (!call->runtime->checker) return heap_give_back(&state->heap, address);
+    for (unsigned i = 0; i < RESTING_BLOCKS; i++)
+        if (state->resting[i] == address) return false;
+    if (!span_of(&state->heap, address)) return false;
+    unsigned index = state->frees++ % RESTING_BLOCKS;
+    end_rest(state, index);
+    state->resting[index] = address;
+    checker_note_free(call->runtime->checker, address);
+    return true;
 }
 
 enum cuda_status device_malloc(struct device_call *call) {
-    call->result = heap_take(&call->state->heap, take_wide(call), MALLOC_ALIGNMENT_BYTES);
+    call->result = take(call, take_wide(call), MALLOC_ALIGNMENT_BYTES);
     return cudaSuccess;
 }
 
 enum cuda_status device_malloc_aligned(struct device_call *call) {
     uint64_t bytes = take_wide(call);
-    call->result = heap_take(&call->state->heap, bytes, take_wide(call));
+    call->result = take(call, bytes, take_wide(call));
     return cudaSuccess;
 }
 
 enum cuda_status device_free(struct device_call *call) {
     uint64_t address = take_wide(call);
-    if (address && !heap_give_back(&call->state->heap, address))
+    if (address && !give_back(call, address))
         error_set(call->fault, ERROR_ILLEGAL_ADDRESS,
                   "illegal address: free was given 0x%" PRIx64
                   ", which did not come from malloc in a kernel, or was freed before",
@@ -48,14 +86,12 @@ enum cuda_status device_free(struct device_call *call) {
 
 enum cuda_status device_cuda_malloc(struct device_call *call) {
     uint64_t out = take_wide(call), bytes = take_wide(call);
-    uint64_t address =
-        bytes && out ? heap_take(&call->state->heap, bytes, CUDA_MALLOC_ALIGNMENT_BYTES) : 0;
+    uint64_t address = bytes && out ? take(call, bytes, CUDA_MALLOC_ALIGNMENT_BYTES) : 0;
     enum cuda_status status = answer_at(call, out, &address, sizeof address);
     return status || address || !bytes ? status : cudaErrorMemoryAllocation;
 }
 
 enum cuda_status device_cuda_free(struct device_call *call) {
     uint64_t address = take_wide(call);
-    return !address || heap_give_back(&call->state->heap, address) ? cudaSuccess
-                                                                   : cudaErrorInvalidValue;
+    return !address || give_back(call, address) ? cudaSuccess : cudaErrorInvalidValue;
 }

@@ -9,11 +9,14 @@ struct heap {
     struct spans spans;
 };
 
+enum { RESTING_BLOCKS = 1024 };
+
 struct device_runtime {
     struct heap heap;    // for malloc
     struct heap scratch; // for parameter buffers and the names of errors
     void *notes;
     uint64_t handles_made, open_launches;
+    uint64_t resting[RESTING_BLOCKS], frees; // see heap.c
 };
 
 // One thread's call. During it, the context is the calling thread's.

@@ -17,7 +17,7 @@ static struct copy_queue *queue_of(struct checked_warp *warp) {
     return warp->copies;
 }
 
-void copies_add(const struct access *access) {
+void flights_add(const struct access *access) {
     struct copy_queue *queue = queue_of(access->warp);
     struct open_copy *copy = CHECK_APPEND(queue->open, queue->count, queue->capacity);
     copy->first_stamp = stamp_now(access->warp, access->site, 0) | STAMP_IN_FLIGHT;
@@ -30,7 +30,7 @@ void copies_add(const struct access *access) {
     access->warp->block->copies_in_flight += count_bits(access->lanes);
 }
 
-void copies_close_group(struct checked_warp *warp, uint32_t lanes) {
+void flights_close_group(struct checked_warp *warp, uint32_t lanes) {
     struct copy_queue *queue = queue_of(warp);
     EACH_BIT (lane, lanes) queue->closed_groups[lane]++;
 }
@@ -42,7 +42,7 @@ static void drop_finished(struct copy_queue *queue) {
     queue->count = kept;
 }
 
-void copies_await(struct checked_warp *warp, uint32_t lanes, uint64_t open_groups) {
+void flights_await(struct checked_warp *warp, uint32_t lanes, uint64_t open_groups) {
     struct copy_queue *queue = queue_of(warp);
     for (struct open_copy *copy = queue->open; copy < queue->open + queue->count; copy++)
         EACH_BIT (lane, copy->lanes & lanes) {
@@ -58,14 +58,14 @@ void copies_await(struct checked_warp *warp, uint32_t lanes, uint64_t open_group
 }
 
 // They keep their stamps, and whoever waits at the mbarrier comes to follow those.
-void copies_hand_to_mbarrier(struct checked_warp *warp, uint32_t lanes) {
+void flights_hand_to_mbarrier(struct checked_warp *warp, uint32_t lanes) {
     struct copy_queue *queue = queue_of(warp);
     for (uint32_t i = 0; i < queue->count; i++) queue->open[i].lanes &= ~lanes;
     drop_finished(queue);
     queue->tracked_lanes |= lanes;
 }
 
-void copies_free(struct checked_warp *warp) {
+void flights_free(struct checked_warp *warp) {
     if (warp->copies) free(warp->copies->open);
     free(warp->copies);
 }

@@ -1,0 +1,130 @@
+#include "check/accepted.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/selection.h"
+#include "check/kinds.h"
+
+enum { MOST_FILE_BYTES = 1 << 20 };
+
+static bool is_kind(const char *text, size_t bytes, const char *kind) {
+    return strncmp(text, kind, bytes) == 0 && !kind[bytes];
+}
+
+static bool add_entry(struct accepted *accepted, const char *text, const char *source,
+                      struct error *error) {
+    size_t kind_bytes = strcspn(text, ":");
+    unsigned kind = 0;
+    while (kind < FINDING_KIND_COUNT && !is_kind(text, kind_bytes, finding_kind_name(kind))) kind++;
+    if (kind == FINDING_KIND_COUNT || (text[kind_bytes] && !text[kind_bytes + 1])) {
+        error_set(
+            error, ERROR_INVALID_VALUE,
+            "%s: '%.80s' is not KIND:PLACE, as in race:bfs.cu:8 or race:my_kernel. The kinds are",
+            source, text);
+        for (kind = 0; kind < FINDING_KIND_COUNT; kind++)
+            error_append(error, "%s %s", kind ? "," : "", finding_kind_name(kind));
+        return false;
+    }
+    struct accepted_entry *entries =
+        reallocarray(accepted->entries, accepted->count + 1, sizeof *entries);
+    if (!entries) return error_out_of_memory(error);
+    accepted->entries = entries;
+    struct accepted_entry *entry = &entries[accepted->count++];
+    *entry = (struct accepted_entry){strdup(text), strdup(source), kind_bytes, false};
+    return (entry->text && entry->source) || error_out_of_memory(error);
+}
+
+bool accepted_add(struct accepted *accepted, const char *entry, struct error *error) {
+    return add_entry(accepted, entry, "--accept", error);
+}
+
+static char *trim(char *text) {
+    size_t bytes = strcspn(text, "#");
+    while (bytes && isspace((unsigned char)text[bytes - 1])) bytes--;
+    text[bytes] = '\0';
+    return text + strspn(text, " \t");
+}
+
+static bool add_lines(struct accepted *accepted, const char *path, char *text,
+                      struct error *error) {
+    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
+    for (unsigned number = 1; text; number++) {
+        char *entry = trim(strsep(&text, line_ends)), *source;
+        if (!*entry) continue;
+        if (asprintf(&source, "%s:%u", path, number) < 0) return error_out_of_memory(error);
+        bool added = add_entry(accepted, entry, source, error);
+        free(source);
+        if (!added) return false;
+    }
+    return true;
+}
+
+bool accepted_read(struct accepted *accepted, const char *path, struct error *error) {
+    char *text = calloc(MOST_FILE_BYTES + 2, 1);
+    if (!text) return error_out_of_memory(error);
+    FILE *file = fopen(path, "re");
+    size_t bytes = file ? fread(text, 1, MOST_FILE_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        error_set(error, ERROR_INVALID_VALUE, "cannot read %s: %s", path, strerror(errno));
+    else if (bytes > MOST_FILE_BYTES)
+        error_set(error, ERROR_INVALID_VALUE, "%s is longer than the limit of 1 MiB", path);
+    else if (strlen(text) != bytes)
+        error_set(error, ERROR_INVALID_VALUE,
+                  "%s is not plain text; if it is UTF-16, save it as UTF-8", path);
+    else
+        add_lines(accepted, path, text, error);
+    if (file) fclose(file);
+    free(text);
+    return !error->kind;
+}
+
+// The path's last parts are enough.
+static bool names_file(const char *place, size_t bytes, const char *path) {
+    size_t path_bytes = strlen(path);
+    if (bytes > path_bytes) return false;
+    const char *tail = path + path_bytes - bytes;
+    return strncmp(tail, place, bytes) == 0 && (tail == path || tail[-1] == '/');
+}
+
+static bool is_at(const char *place, const json_t *party) {
+    const char *path = json_string_value(json_object_get(party, "file")),
+               *symbol = json_string_value(json_object_get(party, "symbol")),
+               *colon = strrchr(place, ':');
+    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")])
+        return path && names_file(place, colon - place, path) &&
+               strtoll(colon + 1, NULL, 10) == json_integer_value(json_object_get(party, "line"));
+    return (path && names_file(place, strlen(place), path)) ||
+           (symbol && kernel_names_fitting(place, symbol));
+}
+
+static bool entry_matches(const struct accepted_entry *entry, const json_t *finding) {
+    const char *kind = json_string_value(json_object_get(finding, "kind"));
+    const json_t *parties = json_object_get(finding, "parties");
+    if (!kind || !is_kind(entry->text, entry->kind_bytes, kind)) return false;
+    const char *place = entry->text + entry->kind_bytes;
+    for (size_t i = 0; *place && i < json_array_size(parties); i++)
+        if (is_at(place + 1 + strspn(place + 1, " \t"), json_array_get(parties, i))) return true;
+    return !*place;
+}
+
+bool accepted_match(struct accepted *accepted, const json_t *finding) {
+    bool any = false;
+    for (size_t i = 0; i < accepted->count; i++)
+        if (entry_matches(&accepted->entries[i], finding))
+            any = accepted->entries[i].has_matched = true;
+    return any;
+}
+
+void accepted_free(struct accepted *accepted) {
+    for (size_t i = 0; i < accepted->count; i++) {
+        free(accepted->entries[i].text);
+        free(accepted->entries[i].source);
+    }
+    free(accepted->entries);
+}

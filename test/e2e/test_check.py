@@ -1,0 +1,218 @@
+"""`warpsim check` finds each planted bug at its line, and nothing in programs that are right."""
+
+import json
+import shutil
+
+import pytest
+from harness import FOR_SYSTEM_PROGRAMS, WARPSIM, marked_lines
+
+LINES = marked_lines("planted_bugs", "bug:")
+FLAGS = ("-arch=compute_80", "-code=compute_80")
+BOUNDS, FREED, UNWRITTEN, RACE = "out-of-bounds", "use-after-free", "uninitialized", "race"
+
+
+def at(kind, offset, size):
+    return {"kind": kind, "offset": offset, "bytes": size}
+
+
+# For each case: the kind, the marked lines of each finding, and what is said of the memory.
+BUGS = {
+    "past_end": (BOUNDS, ["fill"], {**at("device allocation", 512, 512), "parameter": 1}),
+    "by_a_byte": (BOUNDS, ["fill"], at("device allocation", 4, 7)),
+    "before_start": (BOUNDS, ["load_at"], at("device allocation", -4, 1024)),
+    "managed": (BOUNDS, ["fill"], at("managed allocation", 16, 16)),
+    "pinned": (BOUNDS, ["fill"], at("pinned allocation", 16, 16)),
+    "pooled": (BOUNDS, ["fill"], at("pool allocation", 512, 512)),
+    "wild": (BOUNDS, ["fill"], {}),
+    "misaligned": ("misaligned", ["load_at"], at("device allocation", 3, 1024)),
+    "shared_neighbour": (
+        BOUNDS,
+        ["shared_neighbour"],
+        {**at("shared variable", 32, 32), "name": "first"},
+    ),
+    "dynamic_shared": (BOUNDS, ["dynamic_shared"], at("dynamic shared memory", 28, 31)),
+    "local_neighbour": (BOUNDS, ["local_neighbour"], at("local variable", 32, 32)),
+    "variable_neighbour": (BOUNDS, ["variable_neighbour"], {"name": "table", "offset": 16}),
+    "constant_neighbour": (BOUNDS, ["constant_neighbour"], {"name": "weights", "offset": 16}),
+    "heap_overrun": (BOUNDS, ["heap"], at("device heap allocation", 16, 16)),
+    "heap_freed": (FREED, ["heap"], at("device heap allocation", 0, 16)),
+    "heap_twice": ("bad-free", ["heap_free"], {}),
+    "heap_leak": ("leak", [""], at("device heap allocation", 0, 16)),
+    "freed": (FREED, ["fill"], at("device allocation", 0, 64)),
+    "pool_freed": (FREED, ["fill"], at("pool allocation", 0, 64)),
+    "freed_twice": ("bad-free", [""], at("device allocation", 0, 64)),
+    "leak": ("leak", [""], at("device allocation", 0, 100)),
+    "long_fill": (BOUNDS, [""], at("device allocation", 0, 1024)),
+    "long_copy": (BOUNDS, [""], {"name": "table"}),
+    "unwritten_byte": (UNWRITTEN, ["twice"], at("device allocation", 255, 1024)),
+    "unwritten_copied": (UNWRITTEN, ["staged"], at("device allocation", 252, 1024)),
+    "unwritten_shared": (UNWRITTEN, ["short_tile"], at("shared variable", 124, 128)),
+    "unwritten_local": (UNWRITTEN, ["local_gap"], {"kind": "local memory"}),
+    "unwritten_counter": (UNWRITTEN, ["count"], at("device allocation", 0, 1024)),
+    "unwritten_result": (UNWRITTEN, [""], at("device allocation", 0, 1024)),
+    "reverse": (RACE, ["reverse_write reverse_read"], {"name": "tile"}),
+    "overwrite": (RACE, ["overwrite_write overwrite_read"], {"name": "tile"}),
+    "lanes": (RACE, ["lanes_write lanes_read"], {"name": "tile"}),
+    "bytes": (RACE, ["bytes"], {"parameter": 1}),
+    "blocks": (RACE, ["blocks"], {"offset": 0}),
+    "scoped": (RACE, ["scoped"], {"offset": 0}),
+    "zero_then_count": (RACE, ["zero_write zero_atomic"], {"name": "total"}),
+    "no_release": (RACE, ["message_write message_read"], {}),
+    "no_acquire": (RACE, ["message_write message_read"], {}),
+    "narrow_release": (RACE, ["message_write message_read"], {}),
+    "narrow_acquire": (RACE, ["message_write message_read"], {}),
+    "lock_in_block": (RACE, ["locked"], {}),
+    "lock_in_grid": (RACE, ["locked"], {}),
+    "last_block": (RACE, ["last_write last_read"], {}),
+    "whole_grid": (RACE, ["grid_write grid_read"], {}),
+    "named": (RACE, ["named_write named_read"], {"name": "value"}),
+    "pipelined": (RACE, ["pipelined_copy pipelined_read"], {"name": "tiles"}),
+    "mbarrier": (RACE, ["mbarrier_copy mbarrier_read", "mbarrier_write mbarrier_read"], {}),
+    "streams": (RACE, ["fill twice"], {}),
+    "host_wait": (RACE, ["fill twice"], {}),
+    "early_launch": (RACE, ["twice"], {}),
+    "early_copy": (RACE, ["fill"], {}),
+    "graph": (RACE, ["fill twice"], {}),
+    "skipped_by_lanes": ("barrier", ["skipped"], {}),
+    "skipped_by_warp": ("barrier", ["skipped"], {}),
+    "split_warp": ("barrier", ["first_barrier second_barrier"], {}),
+    "split_block": ("barrier", ["first_barrier second_barrier"], {}),
+    "not_in_mask": ("mask", ["masked"], {}),
+    "never_comes": ("mask", ["masked"], {}),
+    "stuck": ("deadlock", ["stuck"], {}),
+    "trap": ("fault", ["quit"], {}),
+}
+
+
+@pytest.fixture(scope="module")
+def bugs(cuda):
+    return cuda.build("planted_bugs", "-lineinfo", *FLAGS)
+
+
+@pytest.fixture(scope="module", params=["-lineinfo", "-G"])
+def either_build(request, cuda):
+    return cuda.build("planted_bugs", request.param, *FLAGS)
+
+
+def check(sim, *arguments, env=None):
+    """Gives the finished command, and its JSON."""
+    done = sim.warpsim("check", "--json", "-o", "check.json", *arguments, env=env)
+    return done, json.loads((sim.folder / "check.json").read_text())
+
+
+def guilty_lines(finding):
+    """Leaves out the parties that only show the consequence."""
+    parties = [p for p in finding["parties"] if p["action"] not in ("use", "later access")]
+    assert all(p["file"].endswith("/planted_bugs.cu") for p in parties if "kernel" in p)
+    return sorted({p["line"] for p in parties if "kernel" in p})
+
+
+@pytest.mark.parametrize("case", BUGS)
+def test_a_planted_bug_is_found_at_its_line(sim, either_build, case):
+    kind, marks, memory = BUGS[case]
+    done, report = check(sim, *["--leaks"] * (kind == "leak"), either_build, case)
+    findings = report["findings"]
+    assert (done.returncode, report["clean"]) == (1, False)
+    assert {finding["kind"] for finding in findings} == {kind}
+    expected = [sorted(LINES[name] for name in names.split()) for names in marks]
+    assert sorted(map(guilty_lines, findings)) == sorted(expected)
+    assert memory.items() <= findings[0].get("memory", {}).items()
+
+
+def test_every_fixed_twin_passes(sim, either_build):
+    done, report = check(sim, "--leaks", either_build, "fixed")
+    assert report["findings"] == []
+    assert (done.returncode, done.stdout) == (0, f"{len(BUGS) + 1} cases, cudaSuccess\n")
+
+
+def test_the_text_names_both_sides_and_folds_repeats(sim, bugs):
+    done = sim.warpsim("check", bugs, "overwrite")
+    lines = done.stderr.splitlines()
+    assert lines[0].startswith("warpsim: race: ") and "the two warps" in lines[0]
+    assert lines[1] == "  at offset 128 of shared variable tile, which has 256 bytes"
+    assert lines[2] == "  read by thread (0,0,0) of block (0,0,0) in launch 1, overwrite"
+    assert f"planted_bugs.cu:{LINES['overwrite_read']}: if (threadIdx.x < 32) out[" in lines[3]
+    assert lines[4] == "  write by thread (32,0,0) of block (0,0,0) in launch 1, overwrite"
+    assert f"planted_bugs.cu:{LINES['overwrite_write']}: tile[threadIdx.x] = 1;" in lines[5]
+    assert lines[6:] == ["  This happened 32 times.", "", "warpsim check: 1 finding in 1 launch"]
+
+
+def test_an_access_that_faults_still_does(sim, bugs):
+    done = sim.warpsim("check", bugs, "wild")
+    assert done.stdout == "1 cases, cudaErrorIllegalAddress\n"
+    assert "Not checked: what would have run after the fault." in done.stderr
+
+
+def test_leaks_are_reported_only_on_request(sim, bugs):
+    assert sim.warpsim("check", bugs, "leak", "heap_leak").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "matches"),
+    [
+        (f"race:planted_bugs.cu:{LINES['reverse_write']}", True),
+        (f"race:programs/planted_bugs.cu:{LINES['reverse_read']}", True),
+        ("race:planted_bugs.cu", True),
+        ("race:rev*", True),
+        ("race", True),
+        (f"race:bugs.cu:{LINES['reverse_write']}", False),
+        ("race:planted_bugs.cu:1", False),
+        ("barrier:reverse", False),
+    ],
+)
+def test_a_known_finding_can_be_accepted(sim, bugs, entry, matches):
+    done, report = check(sim, "--accept", entry, bugs, "reverse")
+    assert done.returncode == (0 if matches else 1)
+    assert [finding["accepted"] for finding in report["findings"]] == [matches]
+    assert report["unmatched_entries"] == ([] if matches else [entry])
+
+
+def test_a_file_of_entries_reads_as_users_save_it(sim, bugs):
+    text = "\ufeffrace:reverse  # harmless\r\n\r\n# old\r\n  race:gone\r\nrace:lanes"
+    (sim.folder / "known").write_bytes(text.encode())
+    done = sim.warpsim("check", "--accept-file", "known", bugs, "reverse", "lanes")
+    assert done.returncode == 0
+    assert done.stderr == (
+        "warpsim check: 0 findings in 2 launches, and 2 accepted\n"
+        "  Nothing matched race:gone, from known:4.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"race:a\nraces:b\n", "known:2: 'races:b' is not KIND:PLACE"),
+        (b"race:\n", "known:1: 'race:' is not"),
+        ("race:a\n".encode("utf-16"), "save it as UTF-8"),
+        (b"#" * (2 << 20), "limit of 1 MiB"),
+        (None, "cannot read known"),
+    ],
+    ids=["kind", "place", "utf16", "long", "missing"],
+)
+def test_a_bad_file_of_entries_is_refused(sim, content, words):
+    if content:
+        (sim.folder / "known").write_bytes(content)
+    done = sim.warpsim("check", "--accept-file", "known", "true")
+    assert done.returncode == 2
+    assert words in done.stderr
+
+
+def test_a_selection_checks_some_launches_and_says_so(sim, bugs):
+    done, report = check(sim, "--kernel", "lanes", bugs, "reverse", "lanes")
+    assert [f["parties"][0]["kernel"] for f in report["findings"]] == ["lanes"]
+    assert (report["checked_launches"], report["unchecked_launches"]) == (1, 1)
+    done, report = check(sim, "--launches", "2", bugs, "padding")
+    assert (done.returncode, report["findings"]) == (0, [])
+    done, report = check(sim, "--kernel", "absent", bugs, "padding")
+    assert done.returncode == 1
+    assert "which is every launch" in done.stderr
+
+
+def test_findings_of_several_processes_and_ranks_are_folded(sim, bugs):
+    script = f"for n in 0 1; do PMI_SIZE=2 PMI_RANK=$n {bugs} by_a_byte; done; exit 7"
+    done, report = check(sim, shutil.which("sh"), "-c", script, env=FOR_SYSTEM_PROGRAMS)
+    assert done.returncode == 7
+    assert [(f["count"], f["rank"]) for f in report["findings"]] == [(2, 0)]
+    rank = {"PMI_SIZE": 2, "PMI_RANK": 1}
+    sim.execute(WARPSIM, "check", "-o", "out.txt", bugs, "by_a_byte", env=rank)
+    assert "out-of-bounds in rank 1" in (sim.folder / "out.rank1.txt").read_text()

@@ -1,0 +1,66 @@
+// `warpsim check`: runs a program, and reports its memory errors, races and misused barriers.
+#include "check/report.h"
+#include "tools/commands.h"
+#include "tools/run_flags.h"
+
+static const char help[] =
+    "usage: warpsim check [FLAGS] -- PROGRAM [ARGS]\n\n"
+    "Runs a CUDA program, and reports on stderr: accesses out of bounds or after a free, values\n"
+    "that were never written, races, and barriers that not all their threads reach. The exit\n"
+    "status is 1 if it found any. Build with -lineinfo for source lines.\n\n"
+    "  --leaks              also report memory that is never freed\n"
+    "  --accept KIND:PLACE  pass over a known finding: race:bfs.cu:8, or race:bfs for a kernel\n"
+    "  --accept-file FILE   likewise, with one on each line\n"
+    "  --json               report in that form\n"
+    "  -o, --output FILE    write there, and only the verdict to stderr\n" GPU_FLAG_HELP "\n"
+    "To check only some launches. A launch must pass all that is given:\n"
+    "  --launches LIST         by number, from 1: such as 3,10-20,100-\n"
+    "  --kernel NAME           by kernel: scan, 'scan<int>', 'scan_*' or a symbol; may be "
+    "repeated\n"
+    "  --kernel-launches LIST  of each kernel, only these: 1 is its first\n"
+    "  --profiler-range        between cudaProfilerStart and cudaProfilerStop\n"
+    "  --stop                  end the program after the last chosen launch\n\n";
+
+static bool parse_flags(struct run_flags *flags, struct check_report *report, int argc, char **argv,
+                        struct error *error) {
+    enum { FLAG_LEAKS = FLAG_AFTER_RUN, FLAG_ACCEPT, FLAG_ACCEPT_FILE, FLAG_JSON };
+    static const struct option options[] = {
+        GPU_FLAG_OPTIONS,
+        CHOICE_FLAG_OPTIONS,
+        {"leaks", no_argument, NULL, FLAG_LEAKS},
+        {"accept", required_argument, NULL, FLAG_ACCEPT},
+        {"accept-file", required_argument, NULL, FLAG_ACCEPT_FILE},
+        {"json", no_argument, NULL, FLAG_JSON},
+        {"output", required_argument, NULL, 'o'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int code; !flags->help && !error->kind &&
+                   (code = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1;) {
+        switch (code) {
+        case FLAG_LEAKS: report->finds_leaks = true; break;
+        case FLAG_ACCEPT: accepted_add(&report->accepted, optarg, error); break;
+        case FLAG_ACCEPT_FILE: accepted_read(&report->accepted, optarg, error); break;
+        case FLAG_JSON: report->is_json = true; break;
+        case 'o': flags->reports.summary_path = optarg; break;
+        default: run_flags_add(flags, code, argv, error);
+        }
+    }
+    return !error->kind && run_flags_take_command(flags, argc, argv, error);
+}
+
+int check_command(int argc, char **argv) {
+    struct check_report report = {0};
+    struct run_flags flags = {.functional = true, .threads = "1", .reports.check = &report};
+    struct error error = {0};
+    int status = 0;
+    if (!parse_flags(&flags, &report, argc, argv, &error))
+        status = command_fail(&error);
+    else if (flags.help)
+        printf("%s" PROGRAM_GPU_HELP, help);
+    else
+        status = simulate(&flags);
+    run_flags_free(&flags);
+    check_report_free(&report);
+    return status;
+}
