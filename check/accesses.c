@@ -161,19 +161,23 @@ static uint32_t check_some(const struct request *request, uint32_t lanes) {
     if (bounds.space && fits(bounds.start, bounds.bytes, range.start, range.bytes))
         range = (struct range){bounds.start, bounds.bytes};
     uint64_t last = range.bytes - request->bytes, odd_bits = request->alignment_bytes - 1;
-    uint32_t taken = 0;
+    uint64_t origin = access.origin, all_bits = 0, all_margins = 0;
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         uint64_t own = request->addresses[lane];
-        access.offsets[lane] = own - access.origin;
-        taken |= (uint32_t)((own - range.start <= last) & !(own & odd_bits)) << lane;
+        access.offsets[lane] = own - origin;
+        all_bits |= own;
+        all_margins |= (own - range.start) | (range.start + last - own); // negative outside
     }
+    EACH_BIT (lane, all_margins >> 63 || all_bits & odd_bits ? lanes : 0)
+        if (request->addresses[lane] - range.start > last || request->addresses[lane] & odd_bits)
+            lanes &= ~(1U << lane);
     access.warp = request->warp;
     access.site = request->site;
     access.role = request->role;
-    access.lanes = taken &= lanes;
+    access.lanes = lanes;
     access.bytes = request->bytes;
     pass_on(&access);
-    return taken;
+    return lanes;
 }
 
 static void check_all(const struct request *request, uint32_t lanes) {
@@ -222,19 +226,24 @@ static bool put_off_shared_read(struct checked_warp *warp, struct site *site, ui
     struct checked_block *block = warp->block;
     const struct op *op = site->op;
     if (site->scope || !races_may_put_off(block)) return false;
-    struct bounds bounds = bounds_for(warp, &site->bounds, window_address(WINDOW_SHARED, 0));
-    uint32_t start = bounds.start,
-             room_bytes = bounds.space ? bounds.bytes : block->launch->shared_bytes;
+    bool is_bounded = site->bounds.space == PTX_SPACE_SHARED;
+    uint32_t start = is_bounded ? site->bounds.start : 0,
+             room_bytes =
+                 is_bounded && !site->bounds.is_dynamic
+                     ? site->bounds.bytes
+                     : block->launch->shared_bytes - min_u64(start, block->launch->shared_bytes);
     if (room_bytes < op->bytes) return false;
     const uint32_t *bases = word_at(warp->warp, op->in[0]);
-    uint32_t offsets[WARP_LANES], wrong = 0, last = room_bytes - op->bytes,
-                                  odd_bits = op->bytes - 1;
+    uint32_t offsets[WARP_LANES], end = start + room_bytes - op->bytes, all_bits = 0,
+                                  all_margins = 0;
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         offsets[lane] = bases[lane] + (uint32_t)op->immediate;
     EACH_BIT (lane, ~lanes) offsets[lane] = offsets[lowest_bit(lanes)];
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        wrong |= (offsets[lane] - start > last) | (offsets[lane] & odd_bits);
-    if (wrong) return false;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        all_bits |= offsets[lane];
+        all_margins |= (offsets[lane] - start) | (end - offsets[lane]);
+    }
+    if (all_margins >> 31 || all_bits & (op->bytes - 1)) return false;
     EACH_BIT (lane, shadow_is_written(&block->shared) ? 0 : lanes)
         if (shadow_unwritten(&block->shared, offsets[lane], op->bytes)) return false;
     memcpy(races_put_off(warp, site, lanes), offsets, sizeof offsets);

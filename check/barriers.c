@@ -57,10 +57,8 @@ static bool is_aligned(const struct site *site) {
 
 // The compiler may copy a barrier, and then both have one line.
 static bool are_different(const struct site *a, const struct site *b) {
-    if (a->op->statement == b->op->statement) return false;
-    ptx_index_lines(a->op->statement->location.module);
-    struct code_place first = ptx_place_of(a->op->statement),
-                      second = ptx_place_of(b->op->statement);
+    if (a->blamed->statement == b->blamed->statement) return false;
+    struct code_place first = site_place(a), second = site_place(b);
     return !first.file || first.file != second.file || first.line != second.line;
 }
 
@@ -79,7 +77,8 @@ void barriers_arrive(struct checked_warp *warp, uint32_t name) {
     const struct lane_group *groups = warp->warp->groups;
     for (const struct lane_group *group = groups; group < groups + warp->warp->group_count;
          group++) {
-        struct site *site = site_of(block->launch, group->op), *earlier = block->barriers[name];
+        struct site *site = site_of(block->launch, group->op, group->frame),
+                    *earlier = block->barriers[name];
         uint32_t thread = warp->first_thread + lowest_bit(group->lanes);
         if (!earlier || (group == groups && warp->warp->barrier_threads)) {
             block->barriers[name] = site;
@@ -102,7 +101,7 @@ void barriers_open(struct checked_block *block, uint32_t name) {
     for (uint32_t i = 0; i < present->warp->sm->grid->source.warps_per_block; i++) {
         struct checked_warp *warp = &block->warps[i];
         if (warp->last_access_lanes & ~warp->warp->live)
-            suspect(warp, ALL_LANES, site_of(block->launch, group->op), group->frame,
+            suspect(warp, ALL_LANES, site_of(block->launch, group->op, group->frame), group->frame,
                     present->first_thread + lowest_bit(group->lanes));
         warp->last_access_lanes = 0;
     }
@@ -157,7 +156,7 @@ void barriers_meet(struct checked_warp *warp, uint32_t lanes) {
         for (const struct lane_group *group = groups; group < groups + warp->warp->group_count;
              group++) {
             if (!(group->lanes & same)) continue;
-            struct site *site = site_of(warp->block->launch, group->op);
+            struct site *site = site_of(warp->block->launch, group->op, group->frame);
             uint32_t thread = warp->first_thread + lowest_bit(group->lanes & same);
             suspect(warp, mask, site, group->frame, thread);
             if (first && first->op->handler != site->op->handler)
@@ -178,10 +177,11 @@ void barriers_report_deadlock(struct checked_block *block) {
         const struct warp *warp = block->warps[i].warp;
         for (uint32_t n = 0; warp->live && n <= warp->group_count && count < 2; n++) {
             if (n == warp->group_count && warp->state == STEP_BLOCKS) break;
-            struct lane_group group = n < warp->group_count
-                                          ? warp->groups[n]
-                                          : (struct lane_group){warp->op, .lanes = warp->active};
-            struct site *site = site_of(block->launch, group.op);
+            struct lane_group group =
+                n < warp->group_count
+                    ? warp->groups[n]
+                    : (struct lane_group){warp->op, warp->frame, .lanes = warp->active};
+            struct site *site = site_of(block->launch, group.op, group.frame);
             if (!count || site != parties[0].site)
                 parties[count++] = party_of(&block->warps[i], lowest_bit(group.lanes), site,
                                             group.state >= GROUP_AT_BARRIER ? "wait" : "spin");

@@ -80,14 +80,14 @@ static void before_op(struct inspector *inspector, struct warp *warp, const stru
                       uint32_t lanes) {
     struct checked_launch *launch = launch_of(inspector);
     if (LIKELY(launch->sites[op->number].role == ROLE_OTHER && !launch->spoilt_warps)) return;
-    check_op(warp_of(launch, warp), site_of(launch, op), lanes);
+    check_op(warp_of(launch, warp), site_of(launch, op, warp->frame), lanes);
 }
 
 // Later launches must still know what this one has written.
 static void before_unchosen_op(struct inspector *inspector, struct warp *warp, const struct op *op,
                                uint32_t lanes) {
     struct checked_launch *launch = launch_of(inspector);
-    struct site *site = site_of(launch, op);
+    struct site *site = site_of(launch, op, warp->frame);
     if (lanes && (site->role == ROLE_WRITE || site->role == ROLE_UPDATE) &&
         op->mode.space != PTX_SPACE_SHARED && op->mode.space != PTX_SPACE_LOCAL)
         access_check(warp_of(launch, warp), site, lanes);
@@ -96,7 +96,7 @@ static void before_unchosen_op(struct inspector *inspector, struct warp *warp, c
 static void faulted(struct inspector *inspector, struct warp *warp, const struct op *op,
                     unsigned lane, const struct error *fault) {
     struct checked_launch *launch = launch_of(inspector);
-    struct site *site = site_of(launch, op);
+    struct site *site = site_of(launch, op, warp->frame);
     const char *message = error_message(fault);
     enum finding_kind kind = fault->kind == ERROR_MISALIGNED_ADDRESS ? FINDING_MISALIGNED
                              : fault->kind != ERROR_ILLEGAL_ADDRESS  ? FINDING_FAULT

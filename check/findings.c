@@ -28,18 +28,10 @@ static uint64_t mix_text(uint64_t hash, const char *text) {
     return hash;
 }
 
-// An op that lowering put at a label goes with the instruction there.
-static struct code_place place_of_site(const struct site *site) {
-    const struct ptx_statement *statement = site->op->statement;
-    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
-    ptx_index_lines(statement->location.module);
-    return ptx_place_of(statement);
-}
-
 // An unrolled loop has many ops for one line.
 static uint64_t line_hash_of(struct site *site) {
     if (!site || site->line_hash) return site ? site->line_hash : 0;
-    struct code_place place = place_of_site(site);
+    struct code_place place = site_place(site);
     uint64_t hash = mix_text(1, site->kernel->kernel->name);
     return site->line_hash =
                place.file ? mix(mix_text(hash, place.file), place.line) : mix(hash, place.ptx_line);
@@ -114,7 +106,7 @@ static json_t *json_index(struct dim3 index) {
 static json_t *json_party(const struct party *party) {
     if (!party->site) return json_pack("{s:s}", "action", party->action);
     const char *symbol = party->site->kernel->kernel->name;
-    struct code_place place = place_of_site(party->site);
+    struct code_place place = site_place(party->site);
     char *name = demangle_function(symbol), *ptx = check_need(strndup(place.ptx, place.ptx_bytes));
     json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "action", party->action,
                              "kernel", json_text(name ? name : symbol), "symbol", json_text(symbol),

@@ -29,6 +29,9 @@ struct function_pointers {
     const struct ptx_function *function;
     const struct ptx_program *program;
     void *names; // a search tree of the registers that it sets, and the variables that it declares
+    // The result of the instruction just before, for temporaries that scopes declare again and
+    // again.
+    struct name latest;
     uint64_t *part_offsets;
     uint32_t part_count, part_capacity;
     struct function_pointers *next;
@@ -57,6 +60,7 @@ static struct pointer of_kind(int kind) { return (struct pointer){.kind = kind};
 static struct pointer pointer_in(const struct function_pointers *f,
                                  const struct ptx_operand *operand) {
     if (!operand || operand->kind != PTX_NAME) return of_kind(NO_VARIABLE);
+    if (f->latest.text && strcmp(f->latest.text, operand->name) == 0) return f->latest.pointer;
     const struct name *name = find_name(f, operand->name);
     if (name) return name->pointer;
     const struct symbol *symbol =
@@ -136,6 +140,20 @@ static void declare_names(struct function_pointers *f, const struct ptx_statemen
         *CHECK_APPEND(f->part_offsets, f->part_count, f->part_capacity) = result->next->next->value;
 }
 
+static bool learn_from(struct function_pointers *f, const struct ptx_statement *statement) {
+    const struct ptx_instruction *instruction = &statement->instruction;
+    struct name latest = {0};
+    bool changed = false;
+    if (has_result(statement)) {
+        latest.pointer = result_of(f, instruction);
+        changed = learn(f, instruction->operands, latest.pointer);
+        if (!instruction->guard && instruction->operands->kind == PTX_NAME)
+            latest.text = instruction->operands->name;
+    }
+    f->latest = latest;
+    return changed;
+}
+
 static struct function_pointers *analyse(struct checked_kernel *kernel,
                                          const struct ptx_function *function) {
     struct function_pointers *f = CHECK_NEW(struct function_pointers, 1);
@@ -145,8 +163,8 @@ static struct function_pointers *analyse(struct checked_kernel *kernel,
     for (bool changed = true; changed;) {
         changed = false;
         for (const struct ptx_statement *s = function->body; s; s = s->next)
-            if (has_result(s))
-                changed |= learn(f, s->instruction.operands, result_of(f, &s->instruction));
+            changed |= learn_from(f, s);
+        f->latest.text = NULL;
     }
     return kernel->functions = f;
 }

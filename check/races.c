@@ -166,6 +166,50 @@ NEVER_INLINE void ready_page(const struct access *access, struct page *page) {
     if (access->bytes << page->finer < 4) page_refine(page, access->bytes);
 }
 
+// Stamps the plain accesses to whole cells that plainly follow all before them, as most do. Gives
+// the lanes that are left. A read in an earlier block is not followed, unless the block has
+// acquired.
+ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
+    const struct access *access = pass->access;
+    const struct checked_block *block = access->warp->block;
+    uint64_t floor = pass->floor_stamp, first_stamp = pass->first_stamp, page_number = UINT64_MAX;
+    uint64_t rivals_start = block->launch->task.first_epoch << STAMP_EPOCH,
+             rivals_end = block->known ? 0 : block->key * CHUNK_EPOCHS << STAMP_EPOCH;
+    uint64_t *writes = NULL, *firsts = NULL, *others = NULL;
+    uint32_t left = 0;
+    if (access->bytes != 4 || access->site->scope || access->role == ROLE_COPY)
+        return access->lanes;
+    EACH_BIT (lane, access->lanes) {
+        uint64_t offset = access->offsets[lane], stamp = first_stamp + (lane << STAMP_THREAD);
+        if (UNLIKELY(offset / SHADOW_PAGE_BYTES != page_number)) {
+            struct page *page = shadow_page(access->shadow, offset);
+            if (page->last_task < block->launch->task.number) ready_page(access, page);
+            if (page->finer || page->planes[PLANE_STRONG_WRITE])
+                return left | (access->lanes & -(1U << lane));
+            plane_of(page, reads ? PLANE_READ : PLANE_WRITE);
+            page_number = offset / SHADOW_PAGE_BYTES;
+            writes = page->planes[PLANE_WRITE];
+            firsts = page->planes[PLANE_READ];
+            others = page->planes[PLANE_OTHER_READ];
+        }
+        size_t cell = offset % SHADOW_PAGE_BYTES / 4;
+        uint64_t write = writes ? writes[cell] : 0, first = firsts ? firsts[cell] : 0;
+        bool follows_first = first < floor || (first ^ stamp) >> STAMP_THREAD == 0;
+        bool is_rival =
+            (first ^ stamp) >> STAMP_EPOCH == 0 || (first >= rivals_start && first < rivals_end);
+        bool follows_write = write < floor || (write ^ stamp) >> STAMP_THREAD == 0;
+        if (reads && follows_write && follows_first)
+            firsts[cell] = stamp;
+        else if (reads && follows_write && is_rival && others)
+            others[cell] = stamp;
+        else if (!reads && follows_write && follows_first && (!others || others[cell] < floor))
+            writes[cell] = stamp;
+        else
+            left |= 1U << lane;
+    }
+    return left;
+}
+
 ALWAYS_INLINE void stamp_lanes(const struct access *access, uint64_t first_stamp, bool reads) {
     const struct checked_block *block = access->warp->block;
     uint64_t floor_epoch = access->buffer ? block->launch->floor_epoch : block->met_epoch;
@@ -173,7 +217,7 @@ ALWAYS_INLINE void stamp_lanes(const struct access *access, uint64_t first_stamp
     uint64_t task = block->launch->task.number,
              in_flight = access->role == ROLE_COPY ? STAMP_IN_FLIGHT : 0;
     uint32_t bytes = access->bytes;
-    EACH_BIT (lane, access->lanes) {
+    EACH_BIT (lane, stamp_quickly(&pass, reads)) {
         uint64_t offset = access->offsets[lane],
                  stamp = (first_stamp + (lane << STAMP_THREAD)) | in_flight;
         struct page *page = shadow_page(access->shadow, offset);

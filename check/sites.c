@@ -49,6 +49,7 @@ static const struct meaning {
     ROW(selp64, OTHER, SELECT),
     ROW(and_predicate, OTHER, LOGIC),
     ROW(or_predicate, OTHER, LOGIC),
+    ROW(shl32, OTHER, SHIFT),
     ROW(add32, OTHER, UPWARDS),
     ROW(sub32, OTHER, UPWARDS),
     ROW(mad32, OTHER, UPWARDS),
@@ -102,6 +103,14 @@ static void give_number(struct checked_kernel *kernel, struct site *site) {
     site->number = kernel->numbered_count;
 }
 
+// An op that lowering put at a label goes with the instruction there.
+struct code_place site_place(const struct site *site) {
+    const struct ptx_statement *statement = site->blamed->statement;
+    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
+    ptx_index_lines(statement->location.module);
+    return ptx_place_of(statement);
+}
+
 void site_decode(struct checked_kernel *kernel, struct site *site, const struct op *op) {
     const struct ptx_statement *statement = op->statement;
     bool is_instruction = statement && statement->kind == PTX_INSTRUCTION;
@@ -109,7 +118,10 @@ void site_decode(struct checked_kernel *kernel, struct site *site, const struct 
                *modifiers = is_instruction ? statement->instruction.modifiers : "";
     struct meaning meaning =
         meaning_of(op, opcode, kernel->kernel->attributes.module->device->system->simd);
-    *site = (struct site){meaning.role, meaning.flow, .op = op, .kernel = kernel};
+    *site = (struct site){meaning.role, meaning.flow, .op = op, .blamed = op, .kernel = kernel};
+    site->is_in_library = kernel->kernel->code->function_count && is_instruction &&
+                          statement->location.module->files &&
+                          !ptx_place_is_users(site_place(site));
     site->is_collective = site->role == ROLE_EXCHANGE
                               ? !IS_ONE_OF(opcode, "shfl", "vote", "match", "redux", "elect")
                               : IS_ONE_OF(opcode, "wmma", "ldmatrix", "stmatrix");
@@ -121,6 +133,32 @@ void site_decode(struct checked_kernel *kernel, struct site *site, const struct 
     give_number(kernel, site);
     if (IS_ONE_OF(opcode, "ld", "ldu", "st", "atom", "red", "cp", "wmma", "ldmatrix", "stmatrix"))
         site->bounds = provenance_of(kernel, statement);
+}
+
+// Each call in progress has run, and so is decoded.
+struct site *site_in_library(struct site *site, const struct call_frame *frame) {
+    while (frame->depth && site->kernel->sites[frame->call->number].is_in_library)
+        frame = frame->parent;
+    if (!frame->depth) return site;
+    struct site **link = &site->next_blame;
+    while (*link && (*link)->blamed != frame->call) link = &(*link)->next_blame;
+    if (*link) return *link;
+    struct site *copy = CHECK_NEW(struct site, 1);
+    *copy = *site;
+    copy->blamed = frame->call;
+    copy->next_blame = NULL;
+    copy->line_hash = 0;
+    if (copy->number) give_number(site->kernel, copy);
+    return *link = copy;
+}
+
+static void free_sites(struct checked_kernel *kernel) {
+    for (uint32_t i = 0; i < kernel->kernel->code->op_count; i++)
+        for (struct site *copy = kernel->sites[i].next_blame, *next; copy; copy = next) {
+            next = copy->next_blame;
+            free(copy);
+        }
+    free(kernel->sites);
 }
 
 struct checked_kernel *kernel_for(struct checker *checker, const struct kernel *launched) {
@@ -144,7 +182,7 @@ void kernels_forget(struct checker *checker, const struct module *module) {
         tasks_forget(checker);
         provenance_free(kernel);
         free(kernel->numbered);
-        free(kernel->sites);
+        free_sites(kernel);
         free(kernel);
     }
 }

@@ -68,6 +68,7 @@ enum flow {
     FLOW_ARITHMETIC,
     FLOW_UPWARDS, // integer sums and products
     FLOW_BITS,
+    FLOW_SHIFT, // to the left: a product, unless by whole bytes
     FLOW_MOVE,
     FLOW_EXTRACT,
     FLOW_SELECT,
@@ -93,7 +94,11 @@ struct site {
     bool acquires, releases;
     bool is_collective; // orders the memory accesses of the lanes that take part
     uint16_t number;    // for stamps; 0 if they have run out
+    bool is_in_library; // a toolkit's function that is not inlined, as with -G
     const struct op *op;
+    // Findings name the line of this op: its own, or that of the program's call to the library.
+    const struct op *blamed;
+    struct site *next_blame; // the same op, under another such call
     struct checked_kernel *kernel;
     struct bounds bounds;
     struct buffer *buffer; // that it last touched
@@ -152,6 +157,7 @@ struct origin {
     uint64_t address;
     struct site *site;
     uint32_t thread;
+    bool may_be_padding;
 };
 
 // One lane's order with other threads, where it differs from its warp's: see ordering.c.
@@ -287,10 +293,14 @@ struct checked_kernel *kernel_for(struct checker *checker, const struct kernel *
 void kernels_forget(struct checker *checker, const struct module *module); // NULL for all
 void site_decode(struct checked_kernel *kernel, struct site *site, const struct op *op);
 
-static inline struct site *site_of(const struct checked_launch *launch, const struct op *op) {
+struct site *site_in_library(struct site *site, const struct call_frame *frame);
+struct code_place site_place(const struct site *site);
+
+static inline struct site *site_of(const struct checked_launch *launch, const struct op *op,
+                                   const struct call_frame *frame) {
     struct site *site = &launch->sites[op->number];
     if (UNLIKELY(!site->role)) site_decode(launch->task.kernel, site, op);
-    return site;
+    return UNLIKELY(site->is_in_library) ? site_in_library(site, frame) : site;
 }
 
 // provenance.c

@@ -159,6 +159,9 @@ static struct spoilage result_of(const struct inputs *in, enum flow flow, unsign
     switch (flow) {
     case FLOW_UPWARDS: return arithmetic(in, lane, true);
     case FLOW_BITS: return bitwise(in, lane);
+    case FLOW_SHIFT:
+        return word_at(in->warp, op->in[2])[lane] % 8 ? arithmetic(in, lane, true)
+                                                      : bitwise(in, lane);
     case FLOW_MOVE: return spoilage_in(in->words[word], lane);
     case FLOW_EXTRACT: return extracted(in, lane);
     case FLOW_SELECT:
@@ -250,13 +253,24 @@ static uint8_t mark_for(struct checked_block *block, struct origin origin) {
     return i + 1;
 }
 
+// A struct may be copied in pieces, of which one is all padding. That one is at an offset from the
+// struct's address, and follows a member closely.
+static bool may_be_padding(const struct access *access, uint64_t offset) {
+    uint64_t start = offset & -(uint64_t)WIDEST_ACCESS_BYTES;
+    unsigned bytes = offset - start;
+    return (access->site->op->immediate || access->bytes == 1) &&
+           shadow_unwritten(access->shadow, start, bytes) != low_bits(bytes);
+}
+
 static struct origin origin_at(const struct access *access, unsigned lane, unsigned byte) {
     const struct checked_warp *warp = access->warp;
     uint64_t offset = access->offsets[lane] + byte;
     uint8_t mark = page_mark(shadow_page(access->shadow, offset), offset);
     if (mark != MARK_UNWRITTEN) return warp->block->origins[mark - 1];
+    bool is_padding = may_be_padding(access, offset);
     if (access->origin >> 32 == WINDOW_LOCAL) offset -= lane * warp->warp->sm->grid->local_bytes;
-    return (struct origin){access->origin + offset, access->site, warp->first_thread + lane};
+    return (struct origin){access->origin + offset, access->site, warp->first_thread + lane,
+                           is_padding};
 }
 
 // cp.async has already marked its target as written.
@@ -282,7 +296,7 @@ static void load(const struct access *access, unsigned lane, uint32_t unwritten)
     }
 }
 
-// Padding is never all that a store holds. Anything less is passed on with the store.
+// Global memory is where results go. What may be only padding is passed on with the store.
 static void store(const struct access *access, unsigned lane,
                   const struct spoilt_word *const *words) {
     uint32_t unwritten = 0;
@@ -295,7 +309,8 @@ static void store(const struct access *access, unsigned lane,
     }
     if (!unwritten) return;
     if (access->buffer && access->buffer->kind != BUFFER_RUNTIME &&
-        (first.bytes & COMPUTED || unwritten == low_bits(access->bytes))) {
+        (first.bytes & COMPUTED ||
+         (unwritten == low_bits(access->bytes) && !first.origin.may_be_padding))) {
         report(access->warp, lane, access->site, first.origin, "is stored to global memory");
         return;
     }

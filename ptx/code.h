@@ -107,6 +107,8 @@ enum { COPY_TARGET = 2, COPY_TARGET_OFFSET, COPY_SOURCE_BYTES, COPY_IGNORES_SOUR
 
 // place.c. It has no opcode.
 struct code_place ptx_place_of(const struct ptx_statement *statement);
+// Whether it has a line, and that is not in a header of CUDA's or the system's.
+bool ptx_place_is_users(struct code_place place);
 
 // What lowering cannot know. Each constant is a word that the launch fills with one value.
 enum constant_kind {

@@ -15,6 +15,10 @@ static bool is_of_toolkit(const char *path) {
            strncmp(path, "/usr/include/", strlen("/usr/include/")) == 0;
 }
 
+bool ptx_place_is_users(struct code_place place) {
+    return place.file && !is_of_toolkit(place.file);
+}
+
 // Code that was inlined from such a header, as atomicAdd is, belongs to the line that called it.
 struct code_place ptx_place_of(const struct ptx_statement *statement) {
     const struct ptx_module *module = statement->location.module;

@@ -163,19 +163,29 @@ void function_begin(struct parser *parser, struct span name, struct ptx_location
     parser->source = (struct ptx_source_line){0};
 }
 
+static struct ptx_source_line *recent_source(struct parser *parser, uint32_t file, uint32_t line) {
+    size_t room = sizeof parser->recent_sources / sizeof *parser->recent_sources;
+    return &parser->recent_sources[(file * 97 + line) % room];
+}
+
 // Code that the compiler made up has line 0. It goes with the line before, so that lines add up.
 void source_move(struct parser *parser, uint32_t file, uint32_t line,
                  const struct ptx_source_line *inlined_at) {
     if (line || inlined_at) parser->source = (struct ptx_source_line){file, line, inlined_at};
+    if (line) *recent_source(parser, file, line) = parser->source;
 }
 
 // nvcc names each caller just before its callee, so the place is usually among those of the last.
+// Where it returns to a callee, as in an unrolled loop, it does not name the callers again.
 const struct ptx_source_line *source_caller(struct parser *parser, uint32_t file, uint32_t line) {
     struct ptx_source_line *caller = NEW(parser, struct ptx_source_line);
     const struct ptx_source_line *known = &parser->source;
     for (unsigned depth = 0; known && (known->file != file || known->line != line); depth++)
         known = depth < PTX_MAX_NESTING ? known->inlined_at : NULL;
-    *caller = known ? *known : (struct ptx_source_line){file, line, NULL};
+    if (!known) known = recent_source(parser, file, line);
+    *caller = known->file == file && known->line == line
+                  ? *known
+                  : (struct ptx_source_line){file, line, NULL};
     return caller;
 }
 

@@ -76,6 +76,7 @@ struct parser {
     struct ptx_variable declared; // what the names of the current declaration have in common
     bool declares_pointer, has_address_size;
     struct ptx_source_line source;
+    struct ptx_source_line recent_sources[512]; // by a hash of their places
     char *modifiers; // in `scratch`, for an opcode whose modifiers are spaced out
     size_t modifier_bytes;
 };

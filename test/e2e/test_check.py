@@ -129,10 +129,10 @@ def test_the_text_names_both_sides_and_folds_repeats(sim, bugs):
     done = sim.warpsim("check", bugs, "overwrite")
     lines = done.stderr.splitlines()
     assert lines[0].startswith("warpsim: race: ") and "the two warps" in lines[0]
-    assert lines[1] == "  at offset 128 of shared variable tile, which has 256 bytes"
-    assert lines[2] == "  read by thread (0,0,0) of block (0,0,0) in launch 1, overwrite"
-    assert f"planted_bugs.cu:{LINES['overwrite_read']}: if (threadIdx.x < 32) out[" in lines[3]
-    assert lines[4] == "  write by thread (32,0,0) of block (0,0,0) in launch 1, overwrite"
+    assert lines[1] == "  at offset 0 of shared variable tile, which has 256 bytes"
+    assert lines[2] == "  read by thread (32,0,0) of block (0,0,0) in launch 1, overwrite"
+    assert f"planted_bugs.cu:{LINES['overwrite_read']}: if (threadIdx.x >= 32) out[" in lines[3]
+    assert lines[4] == "  write by thread (0,0,0) of block (0,0,0) in launch 1, overwrite"
     assert f"planted_bugs.cu:{LINES['overwrite_write']}: tile[threadIdx.x] = 1;" in lines[5]
     assert lines[6:] == ["  This happened 32 times.", "", "warpsim check: 1 finding in 1 launch"]
 

@@ -107,7 +107,7 @@ __global__ void overwrite(int *out, bool syncs) {
     __shared__ int tile[THREADS];
     tile[threadIdx.x] = 0;
     __syncthreads();
-    if (threadIdx.x < 32) out[threadIdx.x] = tile[threadIdx.x + 32]; // bug: overwrite_read
+    if (threadIdx.x >= 32) out[threadIdx.x] = tile[threadIdx.x - 32]; // bug: overwrite_read
     if (syncs) __syncthreads();
     tile[threadIdx.x] = 1; // bug: overwrite_write
 }
@@ -188,7 +188,7 @@ __global__ void whole_grid(int *data, bool syncs) {
 __global__ void named(int *out, int reader) {
     __shared__ int value;
     int warp = threadIdx.x / 32;
-    if (!threadIdx.x) value = 1; // bug: named_write
+    if (!threadIdx.x) value = reader; // bug: named_write
     if (warp == 0) asm volatile("bar.arrive 1, 64;" ::: "memory");
     if (warp == 1) asm volatile("bar.sync 1, 64;" ::: "memory");
     if (warp == reader) out[threadIdx.x] = value; // bug: named_read
@@ -254,8 +254,8 @@ static int *allocate(size_t bytes) {
     return start;
 }
 
-// These hold zeros, but for `fresh`.
-static int *a, *b, *fresh;
+static int *a, *b; // hold zeros
+static int *fresh, *p;
 static cudaStream_t streams[2];
 static cudaEvent_t event;
 
@@ -280,7 +280,7 @@ static void run_graph(bool has_edge) {
 }
 
 // clang-format off
-#define CASE(name, ...) {#name, [](bool bug) { int *p = nullptr; (void)p; __VA_ARGS__; }}
+#define CASE(name, ...) {#name, [](bool bug) { __VA_ARGS__; }}
 static const struct {
     const char *name;
     void (*run)(bool bug);
