@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/vectors.h"
 #include "check/state.h"
 
 // An access before its memory is known.
@@ -234,19 +235,26 @@ static bool put_off_shared_read(struct checked_warp *warp, struct site *site, ui
                      : block->launch->shared_bytes - min_u64(start, block->launch->shared_bytes);
     if (room_bytes < op->bytes) return false;
     const uint32_t *bases = word_at(warp->warp, op->in[0]);
-    uint32_t offsets[WARP_LANES], end = start + room_bytes - op->bytes, all_bits = 0,
-                                  all_margins = 0;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        offsets[lane] = bases[lane] + (uint32_t)op->immediate;
-    EACH_BIT (lane, ~lanes) offsets[lane] = offsets[lowest_bit(lanes)];
-    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        all_bits |= offsets[lane];
-        all_margins |= (offsets[lane] - start) | (end - offsets[lane]);
+    uint32_t first = op->immediate - start, last = room_bytes - op->bytes;
+    uints all_bits = {0}, all_margins = {0};
+    if (lanes == ALL_LANES) {
+        EACH_VECTOR(v) {
+            uints within = ((const uints *)bases)[v] + first;
+            all_bits |= within + start;
+            all_margins |= within | (last - within); // negative outside
+        }
+    } else {
+        EACH_BIT (lane, lanes) {
+            uint32_t within = bases[lane] + first;
+            all_bits[0] |= within + start;
+            all_margins[0] |= within | (last - within);
+        }
     }
-    if (all_margins >> 31 || all_bits & (op->bytes - 1)) return false;
+    uints wrong = all_margins >> 31 | (all_bits & (op->bytes - 1U));
+    if (where_equal(wrong, uints_all(0)) != low_bits(VECTOR_LANES)) return false;
     EACH_BIT (lane, shadow_is_written(&block->shared) ? 0 : lanes)
-        if (shadow_unwritten(&block->shared, offsets[lane], op->bytes)) return false;
-    memcpy(races_put_off(warp, site, lanes), offsets, sizeof offsets);
+        if (shadow_unwritten(&block->shared, bases[lane] + first + start, op->bytes)) return false;
+    races_put_off(warp, site, lanes, bases);
     return true;
 }
 

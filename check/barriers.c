@@ -27,6 +27,7 @@ void barriers_note_access(struct checked_warp *warp, struct site *site, uint32_t
     struct bypass_suspicion *suspicion = &block->suspicion;
     warp->last_access = op_in_kernel(site->op, warp->warp->frame);
     warp->last_access_lanes = lanes;
+    warp->has_accessed = true;
     if (LIKELY(warp->last_access != suspicion->access)) return;
     suspicion->access = NULL;
     bool is_barrier = suspicion->skipped->role != ROLE_EXCHANGE;
@@ -142,7 +143,7 @@ void barriers_exchange(struct checked_warp *warp, struct site *site, uint32_t la
         else if (mask & lanes & ~same)
             report_mask(warp, site, lowest_bit(same), mask, "names a lane that calls with another");
         if (mask & live & ~lanes) continue; // they may yet come: see barriers_meet
-        if (site->is_collective) order_meet(warp, same);
+        (site->is_collective ? order_meet : order_converge)(warp, same);
     }
 }
 
@@ -165,7 +166,7 @@ void barriers_meet(struct checked_warp *warp, uint32_t lanes) {
             first = site;
             first_thread = thread;
         }
-        if (first && first->is_collective) order_meet(warp, same);
+        if (first) (first->is_collective ? order_meet : order_converge)(warp, same);
     }
 }
 

@@ -141,6 +141,27 @@ void order_meet(struct checked_warp *warp, uint32_t lanes) {
     pool_lanes(warp, &warp->known);
 }
 
+void order_converge(struct checked_warp *warp, uint32_t lanes) {
+    if (!warp->has_accessed) return;
+    uint64_t epoch = next_epoch(warp->block);
+    if (warp->warp->live & ~lanes) {
+        EACH_BIT (lane, lanes) lanes_of(warp)[lane].converged_epoch = epoch;
+    } else {
+        warp->converged_epoch = epoch;
+        warp->has_accessed = false;
+    }
+}
+
+bool order_has_converged(const struct checked_warp *warp, unsigned lane, uint64_t read_stamp) {
+    unsigned other = stamp_thread(read_stamp) - warp->first_thread;
+    uint64_t epoch = stamp_epoch(read_stamp);
+    return other < WARP_LANES &&
+           owner_of(warp->block->launch->checker, read_stamp)->block_key == warp->block->key &&
+           (epoch < warp->converged_epoch ||
+            (warp->lanes && epoch < warp->lanes[lane].converged_epoch &&
+             epoch < warp->lanes[other].converged_epoch));
+}
+
 // What all of a warp's lanes know, for the caller to clear.
 static struct knowledge *common_knowledge(const struct checked_warp *warp) {
     const struct checked_block *block = warp->block;

@@ -79,6 +79,9 @@ static json_t *place_in_shared(const struct checked_launch *launch, uint32_t off
         if (bounds.space == PTX_SPACE_SHARED && offset - placed->offset_bytes < bounds.bytes)
             return place_in_bounds(&bounds, offset - placed->offset_bytes);
     }
+    uint32_t reserved_start = launch->launch->grid->sms->shared_bytes - RESERVED_SHARED_BYTES;
+    if (code->uses_reserved_shared && offset - reserved_start < RESERVED_SHARED_BYTES)
+        return new_place("reserved shared memory", RESERVED_SHARED_BYTES, offset - reserved_start);
     uint32_t dynamic_bytes = launch->launch->grid->launch.dynamic_shared_bytes,
              within = offset - code->dynamic_shared_offset_bytes;
     return within < dynamic_bytes

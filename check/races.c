@@ -12,7 +12,7 @@ struct put_off_read {
     struct checked_warp *warp;
     struct site *site;
     uint64_t first_stamp; // as lane 0's would be
-    uint32_t lanes, offsets[WARP_LANES];
+    uint32_t lanes, bases[WARP_LANES];
 };
 
 enum { MOST_PUT_OFF_READS = 2048 };
@@ -69,6 +69,7 @@ static void report(struct pass *pass, unsigned lane, uint64_t stamp, enum plane 
     const struct checked_block *block = access->warp->block;
     struct checker *checker = block->launch->checker;
     struct party other;
+    if (plane >= PLANE_READ && order_has_converged(access->warp, lane, stamp)) return;
     if (!races_party(checker, stamp, plane, &other) ||
         !may_conflict(access, other.site, plane >= PLANE_READ,
                       owner_of(checker, stamp)->block_key == block->key))
@@ -253,13 +254,14 @@ static void stamp_put_off_reads(struct checked_block *block) {
                                 &block->shared,
                                 .origin = window_address(WINDOW_SHARED, 0)};
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            access.offsets[lane] = read->offsets[lane];
+            access.offsets[lane] = (uint32_t)(read->bases[lane] + read->site->op->immediate);
         if (is_followed(block, read->site)) stamp_reads(&access, read->first_stamp);
     }
     block->put_off_count = 0;
 }
 
-uint32_t *races_put_off(struct checked_warp *warp, struct site *site, uint32_t lanes) {
+void races_put_off(struct checked_warp *warp, struct site *site, uint32_t lanes,
+                   const uint32_t *bases) {
     struct checked_block *block = warp->block;
     if (block->put_off_count == MOST_PUT_OFF_READS) stamp_put_off_reads(block);
     struct put_off_read *read =
@@ -268,7 +270,7 @@ uint32_t *races_put_off(struct checked_warp *warp, struct site *site, uint32_t l
     read->site = site;
     read->first_stamp = stamp_now(warp, site, 0);
     read->lanes = lanes;
-    return read->offsets;
+    memcpy(read->bases, bases, sizeof read->bases);
 }
 
 void races_access(const struct access *access) {

@@ -118,7 +118,7 @@ static bool print_party(const json_t *party, struct source_reader *sources, FILE
     fprintf(out, " in launch %lld, ", number_at(party, "launch"));
     print_text(out, text_at(party, "kernel"));
     fputs("\n    at ", out);
-    print_text(out, path ? path : "PTX line ");
+    print_text(out, path ? path : "PTX line");
     fprintf(out, "%s%lld: ", path ? ":" : " ", number_at(party, path ? "line" : "ptx_line"));
     const char *source = path ? source_line(sources, path, number_at(party, "line")) : NULL;
     print_text(out, source ? source + strspn(source, " \t") : text_at(party, "ptx"));

@@ -168,6 +168,7 @@ struct lane_order {
         struct knowledge *known;
         uint64_t epoch;
     } fences[SCOPE_COUNT];
+    uint64_t converged_epoch;  // of its last shuffle or vote with only some lanes
     const struct signal *told; // of its last fences
     uint8_t fresh_fence_scope; // of one that no strong access has followed yet
 };
@@ -181,6 +182,8 @@ struct checked_warp {
     // knows of lane b.
     uint64_t met_epoch;
     uint64_t (*met)[WARP_LANES];
+    uint64_t converged_epoch; // of the last shuffle or vote of all its lanes
+    bool has_accessed;        // since then
     struct knowledge *known;
     struct lane_order *lanes; // NULL until it needs them
 
@@ -342,8 +345,9 @@ void races_access(const struct access *access);
 static inline bool races_may_put_off(const struct checked_block *block) {
     return block->shared_write_epoch < block->met_epoch && !block->copies_in_flight;
 }
-// Gives room for its offsets.
-uint32_t *races_put_off(struct checked_warp *warp, struct site *site, uint32_t lanes);
+// `bases` is the op's first operand.
+void races_put_off(struct checked_warp *warp, struct site *site, uint32_t lanes,
+                   const uint32_t *bases);
 // A lane's asynchronous copy, of this stamp, is now a write like any other.
 void races_land(struct checked_warp *warp, uint64_t stamp, uint32_t offset, unsigned bytes);
 // Who made the access. False if that is no longer known.
@@ -363,6 +367,10 @@ void order_free_block(struct checked_block *block);
 // Whether the access with this stamp comes before what the lane does now.
 bool order_follows(const struct checked_warp *warp, unsigned lane, uint64_t stamp);
 void order_meet(struct checked_warp *warp, uint32_t lanes);
+// A shuffle or a vote orders no writes. But a lane's reads before it are over, and cooperative
+// groups count on that.
+void order_converge(struct checked_warp *warp, uint32_t lanes);
+bool order_has_converged(const struct checked_warp *warp, unsigned lane, uint64_t read_stamp);
 void order_arrive(struct checked_warp *warp, uint32_t name);
 void order_open_barrier(struct checked_block *block, uint32_t name);
 void order_fence(struct checked_warp *warp, const struct site *site, uint32_t lanes);
