@@ -73,6 +73,7 @@ struct launch_request {
     void *const *arguments; // a pointer to each parameter's value
     const void *parameters; // or else all of them, at their offsets
     uint64_t stream, graph;
+    uint64_t parent; // the number of the launch that made it, or 0
     void *graph_run; // the caller's own
     uint64_t *tally; // if set, it goes down by one when the launch's work is done
     int priority;    // the lowest number goes first
@@ -95,6 +96,7 @@ struct caller {
     void (*grid_ended)(struct caller *caller, uint64_t time_ps);
 };
 
+uint64_t caller_launch_number(const struct caller *caller);
 uint64_t caller_time_ps(const struct caller *caller, const struct system_call *call);
 
 // Each moves one transfer at a time.

@@ -191,6 +191,10 @@ void launch_end(struct launch *launch, enum launch_end end, uint64_t time_ps) {
     work_let_go(launch->caller.work, time_ps);
 }
 
+uint64_t caller_launch_number(const struct caller *caller) {
+    return ((const struct launch *)caller->work->data)->record.number;
+}
+
 uint64_t caller_time_ps(const struct caller *caller, const struct system_call *call) {
     const struct launch *launch = caller->work->data;
     return launch->record.timed ? device_ps_at(caller->device, call->cycle) : launch->next_ps;

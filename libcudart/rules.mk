@@ -7,7 +7,7 @@ PRODUCTS += $(BUILD)/lib/libcudart.so.12 $(BUILD)/lib/libcudart.so.13 $(BUILD)/l
 # Programs ask for their symbols in a version node that has the soname's name.
 $(BUILD)/generated/libcudart_%.map: libcudart/rules.mk
 	@mkdir -p $(@D)
-	echo 'libcudart.so.$* { global: cuda*; __cuda*; warpsim_service; local: *; };' > $@
+	echo 'libcudart.so.$* { global: cuda*; __cuda*; warpsim_service; warpsim_debugger; local: *; };' > $@
 
 $(BUILD)/lib/libcudart.so.%: $(BUILD)/objects/libcudart/front_%.o $(RUNTIME_OBJECTS) $(CORE) \
 		$(BUILD)/generated/libcudart_%.map

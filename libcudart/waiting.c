@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/thread_pool.h"
+#include "libcudart/debugger.h"
 #include "libcudart/runtime.h"
 #include "libcudart/turn.h"
 
@@ -66,10 +67,13 @@ void waiting_handle_trouble(struct runtime *runtime) {
 static void let_others_in(struct runtime *runtime) {
     turn_share();
     await_host_functions(runtime);
+    if (UNLIKELY(warpsim_debugger.is_wanted)) debugger_serve(runtime->system);
 }
 
 static void step(struct runtime *runtime) {
+    warpsim_debugger.is_simulating = true;
     system_step(runtime->system);
+    warpsim_debugger.is_simulating = false;
     waiting_handle_trouble(runtime);
 }
 
@@ -114,10 +118,12 @@ static void wait_a_step(struct runtime *runtime, bool others_may_answer) {
         runtime->timeline->host_ps = max_u64(runtime->timeline->host_ps, next_ps);
         step(runtime);
     }
+    warpsim_debugger.is_simulating = true;
     if (watch_for_deadlock(runtime, false, others_may_answer) ||
         (next_ps == NEVER_PS && host_functions_busy_since_us(runtime)))
         turn_sleep(1);
     let_others_in(runtime);
+    warpsim_debugger.is_simulating = false;
 }
 
 enum cuda_status runtime_wait(struct runtime *runtime, struct context *context, struct work *work) {

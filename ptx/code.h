@@ -16,8 +16,9 @@ enum { NAMED_BARRIERS = 16, CLUSTER_BARRIER = NAMED_BARRIERS, BARRIERS_PER_BLOCK
 // What the system keeps of a block's shared memory, for cooperative groups among others.
 enum { RESERVED_SHARED_BYTES = 1024 };
 
-// The upper words of generic addresses that are not global: beyond any address of the process.
-enum window { WINDOW_SHARED = 0x1000000, WINDOW_LOCAL, WINDOW_PARAM };
+// The upper words of generic addresses that are not global. Linux puts nothing of a process there,
+// so the debugger can show one thread's memory at these very addresses.
+enum window { WINDOW_SHARED = 0x170, WINDOW_LOCAL, WINDOW_PARAM };
 
 // A function's address is this plus 16 times its number in the module.
 enum { FUNCTION_ADDRESS_BASE = 0x1000, FUNCTION_ADDRESS_STEP = 16 };
@@ -25,6 +26,10 @@ enum { FUNCTION_ADDRESS_BASE = 0x1000, FUNCTION_ADDRESS_STEP = 16 };
 // A place is a byte offset, and in its lowest bits what that is into: the warp's registers, the
 // launch's constants, or the scratch words of lower/steps.c.
 enum { PLACE_OWN, PLACE_CONSTANT, PLACE_SCRATCH, PLACE_KINDS, PLACE_KIND_BITS = 3 };
+
+static inline uint32_t most_registers_per_thread(const struct gpu_config *gpu) {
+    return gpu->compute_major < 3 ? 63 : 255;
+}
 
 struct warp;
 struct op;
@@ -94,12 +99,13 @@ struct op {
     const struct op_lists *lists;
     uint64_t step_touches; // the warp's own words that it will soon use, to fetch them ahead
     uint32_t rank;
-    uint32_t number; // from 0, within its kernel
+    uint32_t number; // among its kernel's `ops`
     const struct ptx_statement *statement;
     // Totals over the ops before it, modulo 2^32, so that a run of ops is counted at its end.
     uint32_t ptx_before, flops_before[FLOP_KIND_COUNT];
     uint16_t flops; // of each lane
     uint8_t flop_kind;
+    uint32_t position; // in its function: see debug_map.h
 };
 
 // The words that an asynchronous copy reads, after the address of its source.
@@ -153,6 +159,7 @@ struct ptx_kernel {
     struct arena arena;
     struct ptx_kernel_needs needs;
     const struct op *entry;
+    const struct op *ops; // of all its functions, in the order of the text
     uint32_t op_count;
     struct placed_variable { // in shared memory, or in its function's frame
         const struct ptx_variable *variable;
@@ -172,9 +179,12 @@ struct ptx_kernel {
     uint32_t constant_count;
     const struct system_calls *system_calls;
     uint32_t register_bytes; // of a warp: words, then predicates
-    uint32_t scratch_bytes;
+    uint32_t first_predicate_word, scratch_bytes;
     uint32_t machine_registers; // words and predicates, as the timing model numbers them
     uint32_t dynamic_shared_offset_bytes;
     bool callees_have_frames, allocates, uses_reserved_shared;
     uint64_t tally_words; // bits: see lower/tally.c
+
+    const struct function_map *maps; // of the functions that were built with -G
+    struct kernel_notes *debugger_notes; // in the arena, once a debugger has seen it
 };

@@ -3,8 +3,8 @@
 # shellcheck shell=bash disable=SC2034 # the scripts use these lists
 
 BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev liblzma-dev libjansson-dev
-    libjs-chart.js)
-TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev)
+    libdw-dev libjs-chart.js)
+TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev gdb)
 # For the report's page. Ubuntu has Chromium only as a snap, so there those tests may be skipped.
 if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium-headless-shell); fi
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck eslint check libmpfr-dev libmpich-dev

@@ -29,6 +29,7 @@ static enum cuda_status take_configuration(struct device_call *call, uint64_t ke
         (struct launch_request){.kernel = status ? NULL : function->kernel,
                                 .stream = call->caller->request.stream,
                                 .graph = call->caller->request.graph,
+                                .parent = caller_launch_number(call->caller),
                                 .tally = &call->state->open_launches,
                                 .priority = call->caller->request.priority,
                                 .in_profiler_range = call->caller->request.in_profiler_range};

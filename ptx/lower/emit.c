@@ -231,7 +231,8 @@ static void emit_op(struct emitter *e, const struct node *node, struct op *op) {
     op->loads_globally = op->handler == HANDLER(e->l, load) &&
                          (!op->mode.space || op->mode.space == PTX_SPACE_GLOBAL);
     op->rank = node->block->rank;
-    op->number = e->l->kernel->op_count++;
+    op->number = op - e->l->kernel->ops;
+    op->position = node->position;
     op->machine_ops = e->machine_ops + e->l->kernel->needs.machine_ops;
     if (node->needs_lists) op->lists = lists_of(e, node);
     if (node == node->block->last) op->edges = edges_of(e, node->block);
@@ -259,14 +260,19 @@ static void emit_block(struct emitter *e, const struct basic_block *block) {
 // Code keeps the order of the text, which is what the instruction cache sees. The ops at the end
 // of it may have no machine op, and point to one more.
 static void allocate_code(struct emitter *e) {
-    uint32_t machine_ops = 1;
+    uint32_t machine_ops = 1, op_count = 0;
     for (const struct function *function = e->l->functions; function; function = function->next)
         for (struct basic_block *block = function->entry; block; block = block->next) {
             if (!block->rank) continue;
             EACH_NODE (node, block) machine_ops += node->machine.opcode ? node->repeats : 0;
-            block->first_op =
-                ARENA_NEW(e->arena, struct op, give_machine_ops_a_carrier(e->l, block));
+            block->visit = op_count;
+            op_count += give_machine_ops_a_carrier(e->l, block);
         }
+    struct op *ops = ARENA_NEW(e->arena, struct op, op_count);
+    for (const struct function *function = e->l->functions; function; function = function->next)
+        EACH_BLOCK (block, function) block->first_op = ops + block->visit;
+    e->l->kernel->ops = ops;
+    e->l->kernel->op_count = op_count;
     e->l->kernel->machine_ops = e->machine_ops =
         ARENA_NEW(e->arena, struct machine_op, machine_ops);
     e->l->kernel->sources = ARENA_NEW(e->arena, struct machine_op_source, machine_ops);
@@ -290,7 +296,7 @@ static void measure_kernel(struct emitter *e) {
         live = max_u64(live, function->most_live_registers);
         local_bytes += function->local_bytes;
     }
-    e->first_predicate_word = FIRST_WORD + words;
+    kernel->first_predicate_word = e->first_predicate_word = FIRST_WORD + words;
     kernel->first_other_register = e->first_other_register = FIRST_WORD + machine_words;
     kernel->machine_registers = e->first_other_register + machine_others;
     kernel->register_bytes =
@@ -302,6 +308,12 @@ static void measure_kernel(struct emitter *e) {
     kernel->dynamic_shared_offset_bytes =
         round_up(kernel->needs.shared_bytes, l->dynamic_shared_alignment);
     kernel->constants = l->constants;
+}
+
+static const uint32_t *places_of_all(const struct emitter *e) {
+    uint32_t *places = ARENA_NEW(&e->l->scratch, uint32_t, e->function->value_count);
+    for (value_id id = 1; id < e->function->value_count; id++) places[id] = place_of(e, id, 0);
+    return places;
 }
 
 static int compare_codes(const void *a, const void *b) {
@@ -321,6 +333,7 @@ void emit_kernel(struct lowering *l) {
         find_saves(&e);
         for (const struct basic_block *block = function->entry; block; block = block->next)
             if (block->rank) emit_block(&e, block);
+        if (lower_module(l)->debug) map_function(l, places_of_all(&e));
         if (function == l->functions)
             kernel->entry = entry;
         else

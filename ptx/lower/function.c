@@ -56,5 +56,6 @@ void build_function(struct lowering *l) {
     for (const struct ptx_statement *s = source->body; s; s = s->next) build_statement(l, s);
     leave_instruction(l, header);
     build_return(l, NULL);
+    function->bindings = l->bindings;
     while (l->depth) close_scope(l);
 }

@@ -126,6 +126,7 @@ struct function {
     uint32_t word_slots, scratch_slots, predicate_slots, local_bytes;
     uint32_t machine_words, machine_others; // a thread's registers, and the uniform and predicate
     uint32_t most_live_registers;
+    const struct binding *bindings; // that are in scope at its end
     struct function *next;
 };
 

@@ -92,5 +92,7 @@ void run_passes(struct lowering *l);
 // counts.c
 // Gives each op of a block its FLOPs, and the totals of those before it.
 void total_counts(const struct lowering *l, struct op *first, const struct op *end);
+// debug_map.c. `places` has one for each value.
+void map_function(struct lowering *l, const uint32_t *places);
 // emit.c
 void emit_kernel(struct lowering *l);

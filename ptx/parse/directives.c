@@ -169,9 +169,11 @@ static struct ptx_source_line *recent_source(struct parser *parser, uint32_t fil
 }
 
 // Code that the compiler made up has line 0. It goes with the line before, so that lines add up.
-void source_move(struct parser *parser, uint32_t file, uint32_t line,
+void source_move(struct parser *parser, uint32_t file, uint32_t line, uint32_t column,
                  const struct ptx_source_line *inlined_at) {
-    if (line || inlined_at) parser->source = (struct ptx_source_line){file, line, inlined_at};
+    if (line || inlined_at)
+        parser->source = (struct ptx_source_line){file, line, inlined_at, false};
+    parser->source.is_prologue = line && !column;
     if (line) *recent_source(parser, file, line) = parser->source;
 }
 
@@ -185,7 +187,7 @@ const struct ptx_source_line *source_caller(struct parser *parser, uint32_t file
     if (!known) known = recent_source(parser, file, line);
     *caller = known->file == file && known->line == line
                   ? *known
-                  : (struct ptx_source_line){file, line, NULL};
+                  : (struct ptx_source_line){file, line, NULL, false};
     return caller;
 }
 

@@ -277,12 +277,14 @@ statement:
         statement_add(parser, PTX_SCOPE_CLOSE, @4);
     }
   | LOC INTEGER INTEGER INTEGER {
-        source_move(parser, constant_u32(parser, $2), constant_u32(parser, $3), NULL);
+        source_move(parser, constant_u32(parser, $2), constant_u32(parser, $3),
+                    constant_u32(parser, $4), NULL);
     }
   | LOC INTEGER INTEGER INTEGER ',' NAME debug_label ',' NAME INTEGER INTEGER INTEGER {
         if (!span_is($6, "function_name")) parser_fail(parser, @6, "expected function_name");
         if (!span_is($9, "inlined_at")) parser_fail(parser, @9, "expected inlined_at");
         source_move(parser, constant_u32(parser, $2), constant_u32(parser, $3),
+                    constant_u32(parser, $4),
                     source_caller(parser, constant_u32(parser, $10), constant_u32(parser, $11)));
     }
   | PRAGMA strings ';' {

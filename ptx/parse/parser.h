@@ -164,7 +164,7 @@ void statement_variables(struct parser *parser, struct ptx_variable *variables);
 struct ptx_statement *statement_labelled(struct parser *parser, enum ptx_statement_kind kind,
                                          struct span label, struct ptx_location at);
 // For .loc.
-void source_move(struct parser *parser, uint32_t file, uint32_t line,
+void source_move(struct parser *parser, uint32_t file, uint32_t line, uint32_t column,
                  const struct ptx_source_line *inlined_at);
 const struct ptx_source_line *source_caller(struct parser *parser, uint32_t file, uint32_t line);
 void instruction_begin(struct parser *parser, struct ptx_operand *guard, struct span opcode,

@@ -78,6 +78,7 @@ struct ptx_variable {
 struct ptx_source_line {
     uint32_t file, line;
     const struct ptx_source_line *inlined_at; // or NULL
+    bool is_prologue;                         // nvcc gives a function's own line no column
 };
 
 struct ptx_instruction {
@@ -148,6 +149,7 @@ struct ptx_module {
     struct ptx_function *functions;
     struct ptx_source_file *files;
     size_t target_budget_bytes; // what ranges such as L<9> may still spell out
+    struct shadow *shadow;      // the debugger's, once that has seen it
 };
 
 // `text` need not end in a NUL, and ends at the first if it has one. NULL on failure.

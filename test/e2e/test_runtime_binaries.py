@@ -32,7 +32,7 @@ def test_every_name_of_the_real_library_is_exported_and_nothing_else(cuda_any):
     assert len(real) > 300
     assert real <= functions
     assert all(re.fullmatch(rf"(__)?cuda[A-Z]\w+@@{soname}", name) for name in functions)
-    assert others == {f"warpsim_service@@{soname}"}
+    assert others == {f"warpsim_service@@{soname}", f"warpsim_debugger@@{soname}"}
 
 
 def test_types_and_signatures_match_the_toolkit(cuda_any):

@@ -2,8 +2,6 @@
 // banks as ptxas does. The numbers matter only to the scoreboard and the banks.
 #include "ptx/lower/machine/machine.h"
 
-enum { MAX_REGISTERS_PER_THREAD = 255, FERMI_REGISTERS_PER_THREAD = 63 };
-
 // How many free registers, and how many of a value's readers, are looked at for its bank.
 enum { CHOICES = 4, READERS = 4 };
 
@@ -15,7 +13,7 @@ struct allocator {
 
 // The code is as if compiled for this GPU, where ptxas would spill to keep the kernel's bounds.
 static uint32_t most_for_gpu(const struct gpu_config *gpu, const struct ptx_kernel_needs *needs) {
-    uint32_t most = gpu->compute_major < 3 ? FERMI_REGISTERS_PER_THREAD : MAX_REGISTERS_PER_THREAD;
+    uint32_t most = most_registers_per_thread(gpu);
     if (needs->max_registers) most = min_u64(most, needs->max_registers);
     uint64_t bound = needs->max_threads ? needs->max_threads : dim3_volume(needs->required_threads);
     if (!bound || bound > MAX_THREADS_PER_BLOCK) return most;

@@ -1,0 +1,25 @@
+// How gdb gets into a process, whether it started it or has attached: it sets `is_wanted`, and the
+// runtime then loads the library of debug/. Until then a debugger costs a test between steps.
+#pragma once
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define DEBUGGER_LIBRARY "libwarpsim_debug.so"
+
+struct system;
+
+// debug/gdb/link.py has the same layout.
+struct debugger_hook {
+    volatile uint8_t is_wanted, wants_stop; // gdb sets these
+    volatile uint8_t is_simulating;         // a thread waits for the GPUs, or runs them
+};
+
+extern __attribute__((visibility("default"))) struct debugger_hook warpsim_debugger;
+
+// Between steps, once `is_wanted`.
+void debugger_serve(struct system *system);
+
+// What that calls in the library.
+__attribute__((visibility("default"))) bool
+warpsim_debug_serve(struct debugger_hook *hook, struct system *system, struct error *error);
