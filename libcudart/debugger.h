@@ -9,7 +9,7 @@
 
 struct system;
 
-// debug/gdb/link.py has the same layout.
+// debug/warpsim_gdb/link.py has the same layout.
 struct debugger_hook {
     volatile uint8_t is_wanted, wants_stop; // gdb sets these
     volatile uint8_t is_simulating;         // a thread waits for the GPUs, or runs them

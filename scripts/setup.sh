@@ -10,7 +10,7 @@ if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium-headless-s
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck eslint check libmpfr-dev libmpich-dev
     libpapi-dev)
 TEST_WHEELS=(pytest==9.2.0 pytest-xdist==3.9.0)
-LINT_WHEELS=(ruff==0.17.8 mypy==2.5.0)
+LINT_WHEELS=(ruff==0.17.8 mypy==2.5.0 types-gdb==16.3.0.20260712)
 CUDA_WHEELS=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm,nvtx}"==13.2.86" nvidia-curand==10.4.2.66)
 VENV=$PWD/build/venv
 

@@ -9,6 +9,7 @@ enum { EXIT_USAGE = 2, EXIT_TROUBLE = 1 };
 int run_command(int argc, char **argv);
 int stat_command(int argc, char **argv);
 int check_command(int argc, char **argv);
+int gdb_command(int argc, char **argv);
 int replay_command(int argc, char **argv);
 int trace_command(int argc, char **argv);
 int trace_group_command(int argc, char **argv);

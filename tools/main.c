@@ -14,6 +14,7 @@ static const struct command {
     {"run", "run a CUDA program on a simulated GPU", run_command},
     {"stat", "run one, and say where its kernels' time went and why", stat_command},
     {"check", "run one, and find its memory errors and races", check_command},
+    {"gdb", "debug one, with its kernels, in gdb", gdb_command},
     {"replay", "time Accel-Sim traces", replay_command},
     {"trace", "record a program as such traces, or group or describe them", trace_command},
     {"report", "make a web page or a Perfetto trace from stats files", report_command},

@@ -112,8 +112,7 @@ static bool is_ours(const char *runtime) {
     return strcmp(runtime, RUNTIME_12) == 0 || strcmp(runtime, RUNTIME_13) == 0;
 }
 
-// lib/ beside this executable's bin/.
-static bool find_library_folder(char folder[PATH_MAX], struct error *error) {
+bool program_library_folder(char folder[PATH_MAX], struct error *error) {
     char executable[PATH_MAX], library[PATH_MAX + sizeof "/" HOOK_LIBRARY];
     if (!realpath("/proc/self/exe", executable))
         return error_set(error, ERROR_IO, "cannot read /proc/self/exe: %s", strerror(errno));
@@ -187,7 +186,7 @@ bool program_swap_runtime(const struct program *program, struct error *error) {
     char folder[PATH_MAX] = "";
     // A DT_RPATH may lead to a libcudart that is not NVIDIA's, which the hook would leave alone.
     bool outrank_rpath = program->has_rpath && is_ours(program->runtime);
-    return find_library_folder(folder, error) &&
+    return program_library_folder(folder, error) &&
            set_list("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"), error) &&
            set_list("ASAN_OPTIONS", ASAN_OPTIONS_FOR_HOOK, getenv("ASAN_OPTIONS"), error) &&
            listen_to_nvtx(folder, error) && drop_other_hooks(error) &&

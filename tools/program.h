@@ -1,5 +1,7 @@
 // The program that `warpsim run` starts: where it is, and how it gets its CUDA runtime.
 #pragma once
+#include <limits.h>
+
 #include "base/error.h"
 
 // A shell's exit statuses.
@@ -17,6 +19,9 @@ struct program {
 // Looks for `name` as a shell does. The error is ERROR_NOT_FOUND or ERROR_IO.
 bool program_find(struct program *program, const char *name, struct error *error);
 void program_free(struct program *program);
+
+// lib/ beside this executable's bin/.
+bool program_library_folder(char folder[PATH_MAX], struct error *error);
 
 // Sets the variables that make the loader take warpsim's libcudart, and NVTX report to it.
 bool program_swap_runtime(const struct program *program, struct error *error);

@@ -19,6 +19,7 @@ enum {
 struct run_flags {
     struct gpu_flags gpu;
     bool functional, help;
+    bool may_run_nothing; // the command is a debugger
     const char *threads;
     struct report_wishes reports;
     char *selection[SELECTION_FLAG_COUNT]; // settings, as for --set

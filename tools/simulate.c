@@ -119,7 +119,8 @@ static int run_found_program(struct run_flags *flags, const struct run_info *run
     bool has_run = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
                              &outcome, &error);
     trace_folder_tidy(&flags->recording);
-    int status = has_run ? conclude(program, reports, &outcome) : fail_to_start(&error);
+    int status = has_run ? conclude(flags->may_run_nothing ? NULL : program, reports, &outcome)
+                         : fail_to_start(&error);
     reports_free(reports);
     trace_folder_tell(&flags->recording);
     return status;

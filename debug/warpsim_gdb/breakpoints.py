@@ -1,0 +1,96 @@
+"""Keeps the user's breakpoints off kernels' host stubs, and off code that is not loaded yet, and
+tells the simulator where they are."""
+
+import re
+from contextlib import suppress
+
+import gdb
+
+from . import conditions, link, previews
+
+# By a breakpoint's number and a location's address.
+seen: set[tuple[int, int]] = set()
+held_back: set[tuple[int, int]] = set()
+device_addresses: set[int] = set()
+is_refreshing = False
+
+
+def function_at(address: int) -> tuple[str, str]:
+    """Its name, as both compilers would spell it, and its section."""
+    with gdb.with_parameter("print demangle", True):
+        text = gdb.execute(f"info symbol {address}", to_string=True)
+    match = re.match(r"(.*?)(?: \+ \d+)? in section (\S+)", text)
+    return (re.sub(r"_INTERNAL_\w+::", "", match[1]), match[2]) if match else ("", "")
+
+
+def settle_locations(point: gdb.Breakpoint) -> None:
+    locations = point.locations
+    on_device = [each for each in locations if each.address in link.SHADOWS]
+    kernels = None
+    for location in locations if on_device else []:
+        key = (point.number, location.address)
+        is_new = key not in seen
+        seen.add(key)
+        if location.address not in link.SHADOWS:
+            if is_new and location.enabled:
+                kernels = kernels or {function_at(each.address) for each in on_device}
+                if (function_at(location.address)[0], ".kernels") in kernels:
+                    location.enabled = False
+        elif previews.is_absent(location.address):
+            if location.enabled or is_new:
+                held_back.add(key)
+            if location.enabled:
+                location.enabled = False
+        elif (is_new or key in held_back) and not location.enabled:
+            held_back.discard(key)
+            with suppress(gdb.error):  # its condition is not valid there
+                location.enabled = True
+
+
+def tell_simulator(points: list[gdb.Breakpoint]) -> None:
+    table = []
+    for point in points:
+        least, most = conditions.bounds(point.condition or "")
+        table += [
+            link.UserBreakpoint(
+                each.address, point.number, bool(point.condition), tuple(least), tuple(most)
+            )
+            for each in point.locations
+            if point.enabled and each.enabled and each.address in link.SHADOWS
+        ]
+    del table[link.MOST_BREAKPOINTS :]
+    device_addresses.clear()
+    device_addresses.update(each.address for each in table)
+    if link.exists():
+        link.write(link.address_of("breakpoints"), b"".join(map(bytes, table)))
+        link.put("breakpoint_count", len(table))
+
+
+def refresh(deleted: gdb.Breakpoint | None = None) -> None:
+    global is_refreshing
+    if is_refreshing:  # turning a location on or off is itself a change
+        return
+    is_refreshing = True
+    try:
+        points = [
+            point
+            for point in gdb.breakpoints()
+            if point is not deleted and point.visible and point.type == gdb.BP_BREAKPOINT
+        ]
+        for point in points:
+            settle_locations(point)
+        tell_simulator(points)
+    finally:
+        is_refreshing = False
+
+
+def on_creation(point: gdb.Breakpoint) -> None:
+    if point.type == gdb.BP_HARDWARE_WATCHPOINT and link.is_at_device_thread():
+        gdb.write("warpsim: `watch` sees only the host's accesses. For a kernel's: cuda watch\n")
+    refresh()
+
+
+def install() -> None:
+    gdb.events.breakpoint_created.connect(on_creation)
+    gdb.events.breakpoint_modified.connect(lambda _: refresh())
+    gdb.events.breakpoint_deleted.connect(refresh)
