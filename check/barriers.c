@@ -108,19 +108,13 @@ void barriers_open(struct checked_block *block, uint32_t name) {
     }
 }
 
-static const uint32_t *masks_of(const struct warp *warp, const struct op *op) {
-    const char *opcode = op->statement->instruction.opcode;
-    bool has_value =
-        !strcmp(opcode, "vote") || !strcmp(opcode, "match") || !strcmp(opcode, "redux");
-    return word_at(warp, op->in[!strcmp(opcode, "shfl") ? 6 : has_value ? 2 : 0]);
-}
-
 static uint32_t lanes_with_mask(const uint32_t *masks, uint32_t lanes, uint32_t mask,
                                 uint32_t live) {
-    uint32_t same = 0;
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)
-        same |= (uint32_t) !((masks[lane] ^ mask) & live) << lane;
-    return same & lanes;
+    uint32_t same = 0, differences = 0;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) differences |= masks[lane] ^ mask;
+    if (!differences) return lanes;
+    EACH_BIT (lane, lanes) same |= (uint32_t) !((masks[lane] ^ mask) & live) << lane;
+    return same;
 }
 
 static void report_mask(struct checked_warp *warp, struct site *site, unsigned lane, uint32_t mask,
@@ -132,7 +126,7 @@ static void report_mask(struct checked_warp *warp, struct site *site, unsigned l
 }
 
 void barriers_exchange(struct checked_warp *warp, struct site *site, uint32_t lanes) {
-    const uint32_t *masks = masks_of(warp->warp, site->op);
+    const uint32_t *masks = word_at(warp->warp, site->op->in[site->mask_word]);
     uint32_t live = warp->warp->live;
     for (uint32_t left = lanes, same; left; left &= ~same) {
         uint32_t mask = masks[lowest_bit(left)];

@@ -225,7 +225,7 @@ void checker_note_bad_free(struct checker *checker, const void *pointer) {
     const char *fault = !buffer                    ? "is in no allocation"
                         : buffer->start != address ? "is not the start of its allocation"
                         : buffer->is_freed         ? "was freed before"
-                                                   : "it cannot free, or that was freed before";
+                                           : "is not of the kind that it frees, or is being freed";
     if (finding_is_new(checker, FINDING_BAD_FREE, NULL, NULL, (uintptr_t)fault))
         finding_send(checker, place_in_buffer(buffer, NULL, address), NULL, NULL,
                      "a call on the host was asked to free a pointer that %s", fault);

@@ -8,11 +8,16 @@
 #include "check/state.h"
 #include "ptx/exec/mbarrier.h"
 
-enum key_kind { KEY_BLOCK, KEY_WARP, KEY_THREAD, KEY_COPIES };
+enum key_kind { KEY_WARP, KEY_WARP_COPIES, KEY_BLOCK, KEY_THREAD, KEY_COPIES, KEY_KINDS = 8 };
+
+// What a warp has been found to know of the others in its block, by kind of key.
+struct warp_memo {
+    uint64_t epochs[KEY_WARP_COPIES + 1][MAX_THREADS_PER_BLOCK / WARP_LANES];
+};
 
 static uint64_t key_of(uint64_t block_key, enum key_kind kind, unsigned thread) {
-    unsigned number = kind == KEY_BLOCK ? 0 : kind == KEY_WARP ? thread / WARP_LANES : thread;
-    return (block_key * 4 + kind) * MAX_THREADS_PER_BLOCK + number;
+    unsigned number = kind == KEY_BLOCK ? 0 : kind < KEY_BLOCK ? thread / WARP_LANES : thread;
+    return (block_key * KEY_KINDS + kind) * MAX_THREADS_PER_BLOCK + number;
 }
 
 static uint64_t own_key(const struct checked_warp *warp, enum key_kind kind, unsigned lane) {
@@ -71,6 +76,7 @@ void order_free_block(struct checked_block *block) {
         }
         free(warp->lanes);
         free(warp->met);
+        free(warp->memo);
     }
 }
 
@@ -78,6 +84,16 @@ static bool knows(const struct checked_warp *warp, unsigned lane, uint64_t key, 
     return knowledge_time(warp->block->known, key) > epoch ||
            knowledge_time(warp->known, key) > epoch ||
            (warp->lanes && knowledge_time(warp->lanes[lane].known, key) > epoch);
+}
+
+static bool knows_warp(struct checked_warp *warp, enum key_kind kind, uint64_t stamp) {
+    if (!warp->known && !warp->block->known) return false;
+    if (!warp->memo) warp->memo = CHECK_NEW(struct warp_memo, 1);
+    uint64_t *known = &warp->memo->epochs[kind][stamp_thread(stamp) / WARP_LANES];
+    if (*known > stamp_epoch(stamp)) return true;
+    uint64_t key = key_of(warp->block->key, kind, stamp_thread(stamp));
+    *known = max_u64(knowledge_time(warp->known, key), knowledge_time(warp->block->known, key));
+    return *known > stamp_epoch(stamp);
 }
 
 static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -89,14 +105,19 @@ static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uin
              (warp->met && epoch < warp->met[lane][other])));
 }
 
-bool order_follows(const struct checked_warp *warp, unsigned lane, uint64_t stamp) {
+bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
     const struct checked_block *block = warp->block;
     const struct checked_launch *launch = block->launch;
     const struct chunk_owner *owner = owner_of(launch->checker, stamp);
     uint64_t epoch = stamp_epoch(stamp), key = owner->block_key;
     unsigned thread = stamp_thread(stamp);
-    if (stamp & STAMP_IN_FLIGHT) return knows(warp, lane, key_of(key, KEY_COPIES, thread), epoch);
-    if (key == block->key && follows_in_block(warp, lane, stamp)) return true;
+    if (stamp & STAMP_IN_FLIGHT)
+        return knows_warp(warp, KEY_WARP_COPIES, stamp) ||
+               knows(warp, lane, key_of(key, KEY_WARP_COPIES, thread), epoch) ||
+               knows(warp, lane, key_of(key, KEY_COPIES, thread), epoch);
+    if (key == block->key &&
+        (follows_in_block(warp, lane, stamp) || knows_warp(warp, KEY_WARP, stamp)))
+        return true;
     if (owner->task != launch->task.number)
         return task_is_known(launch->checker, launch->notes->tasks, owner->task);
     if (!block->known && !warp->known && !warp->lanes) return false;
@@ -108,40 +129,48 @@ bool order_follows(const struct checked_warp *warp, unsigned lane, uint64_t stam
 // Moves what each lane alone knows to `all`.
 static void pool_lanes(struct checked_warp *warp, struct knowledge **all) {
     for (unsigned lane = 0; warp->lanes && lane < WARP_LANES; lane++) {
+        if (!warp->lanes[lane].known) continue;
         knowledge_join(all, warp->lanes[lane].known);
         knowledge_clear(&warp->lanes[lane].known);
     }
 }
 
+static void share_acquired(struct checked_warp *warp, uint32_t lanes) {
+    if (!warp->lanes) return;
+    if (!(warp->warp->live & ~lanes)) {
+        pool_lanes(warp, &warp->known);
+        return;
+    }
+    struct knowledge *known = NULL;
+    EACH_BIT (lane, lanes)
+        if (warp->lanes[lane].known) knowledge_join(&known, warp->lanes[lane].known);
+    EACH_BIT (lane, known ? lanes : 0) knowledge_join(&warp->lanes[lane].known, known);
+    knowledge_clear(&known);
+}
+
 static void meet_in_part(struct checked_warp *warp, uint32_t lanes, uint64_t epoch) {
     uint64_t met[WARP_LANES] = {0};
-    struct knowledge *known = NULL;
     if (!warp->met) warp->met = check_need(calloc(WARP_LANES, sizeof *warp->met));
     EACH_BIT (lane, lanes) {
         for (unsigned other = 0; other < WARP_LANES; other++)
             met[other] = max_u64(met[other], warp->met[lane][other]);
         met[lane] = epoch;
-        if (warp->lanes) knowledge_join(&known, warp->lanes[lane].known);
     }
-    EACH_BIT (lane, lanes) {
-        memcpy(warp->met[lane], met, sizeof met);
-        if (known) knowledge_join(&warp->lanes[lane].known, known);
-    }
-    knowledge_clear(&known);
+    EACH_BIT (lane, lanes) memcpy(warp->met[lane], met, sizeof met);
 }
 
 // A lane that has exited counts as having come.
 void order_meet(struct checked_warp *warp, uint32_t lanes) {
     uint64_t epoch = next_epoch(warp->block);
-    if (warp->warp->live & ~lanes) {
+    share_acquired(warp, lanes);
+    if (warp->warp->live & ~lanes)
         meet_in_part(warp, lanes, epoch);
-        return;
-    }
-    warp->met_epoch = epoch;
-    pool_lanes(warp, &warp->known);
+    else
+        warp->met_epoch = epoch;
 }
 
 void order_converge(struct checked_warp *warp, uint32_t lanes) {
+    share_acquired(warp, lanes);
     if (!warp->has_accessed) return;
     uint64_t epoch = next_epoch(warp->block);
     if (warp->warp->live & ~lanes) {
@@ -371,13 +400,14 @@ static void arrive_at_mbarrier(const struct access *access, uint32_t lanes, stru
     struct checked_warp *warp = access->warp;
     const uint32_t *counts = word_at(warp->warp, access->site->op->in[2]);
     bool tracks = access->site->role == ROLE_MBARRIER_TRACK;
+    enum key_kind copies = lanes == warp->warp->live ? KEY_WARP_COPIES : KEY_COPIES;
     uint64_t arrivals = 0, epoch = next_epoch(warp->block);
     if (access->site->releases) give_past(&signal->released[ARRIVED], warp, lanes);
     EACH_BIT (lane, lanes) {
         const struct fence *fence = warp->lanes ? &warp->lanes[lane].fences[SCOPE_BLOCK] : NULL;
         arrivals += tracks ? !counts[lane] : counts[lane];
         if (tracks) {
-            knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_COPIES, lane), epoch);
+            knowledge_raise(&signal->released[ARRIVED], own_key(warp, copies, lane), epoch);
         } else if (!access->site->releases && fence) {
             knowledge_join(&signal->released[ARRIVED], fence->known);
             knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_THREAD, lane),

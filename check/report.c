@@ -72,7 +72,8 @@ static bool selected_nothing(const struct check_report *report) {
 }
 
 bool check_report_is_clean(const struct check_report *report) {
-    return !count_findings(report, false) && !report->uncounted && !selected_nothing(report);
+    return !count_findings(report, false) && !report->uncounted && !selected_nothing(report) &&
+           !report->was_killed;
 }
 
 static void print_text(FILE *out, const char *text) { print_plainly(out, text, strlen(text)); }
@@ -162,7 +163,13 @@ static void print_findings(const struct check_report *report, FILE *out) {
     if (lacks_lines) fputs("Build with -lineinfo to see the lines of the source.\n", out);
 }
 
-static const char AFTER_FAULT[] = "what would have run after the fault";
+// NULL if the program ran to its end.
+static const char *unrun_part(const struct check_report *report) {
+    return report->was_killed    ? "what would have run after the signal"
+           : report->has_faulted ? "what would have run after the fault"
+           : report->was_stopped ? "what would have run after the last chosen launch"
+                                 : NULL;
+}
 
 void check_report_print_verdict(const struct check_report *report, FILE *out) {
     size_t open = count_findings(report, false), accepted = count_findings(report, true);
@@ -178,7 +185,7 @@ void check_report_print_verdict(const struct check_report *report, FILE *out) {
         fprintf(out, "  Not checked: %" PRIu64 " that the selection left out%s.\n",
                 report->unchecked_launches,
                 selected_nothing(report) ? ", which is every launch" : "");
-    if (report->is_cut_short) fprintf(out, "  Not checked: %s.\n", AFTER_FAULT);
+    if (unrun_part(report)) fprintf(out, "  Not checked: %s.\n", unrun_part(report));
     const char *gap;
     json_t *unused;
     json_object_foreach(report->gaps, gap, unused) fprintf(out, "  Not checked: %s.\n", gap);
@@ -198,7 +205,7 @@ static bool print_json(const struct check_report *report, FILE *out) {
     const char *key;
     json_object_foreach(report->findings, key, value) json_push(&findings, json_incref(value));
     json_object_foreach(report->gaps, key, value) json_push(&gaps, json_text(key));
-    if (report->is_cut_short) json_push(&gaps, json_text(AFTER_FAULT));
+    if (unrun_part(report)) json_push(&gaps, json_text(unrun_part(report)));
     for (size_t i = 0; i < report->accepted.count; i++)
         if (!report->accepted.entries[i].has_matched)
             json_push(&unmatched, json_text(report->accepted.entries[i].text));

@@ -14,12 +14,13 @@ struct check_report {
     json_t *findings; // by key, in order of arrival
     json_t *gaps;     // as keys
     uint64_t launches, unchecked_launches, uncounted;
-    bool is_cut_short; // by a fault
+    bool has_faulted, was_stopped, was_killed; // any of them cuts the run short
 };
 
 // `rank` is that of the process. False when out of memory.
 bool check_report_add(struct check_report *report, const char *message, struct rank rank);
-// False if anything was found and not accepted, or if a selection left nothing to check.
+// False if anything was found and not accepted, if a selection left nothing to check, or if a
+// signal ended the program.
 bool check_report_is_clean(const struct check_report *report);
 // False when out of memory.
 bool check_report_print(const struct check_report *report, FILE *out);

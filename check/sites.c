@@ -111,6 +111,14 @@ struct code_place site_place(const struct site *site) {
     return ptx_place_of(statement);
 }
 
+bool site_is_toolkits(const struct site *site) {
+    struct ptx_statement innermost = *site->op->statement;
+    innermost.instruction.source.inlined_at = NULL;
+    ptx_index_lines(innermost.location.module);
+    struct code_place place = ptx_place_of(&innermost);
+    return place.file && !ptx_place_is_users(place);
+}
+
 void site_decode(struct checked_kernel *kernel, struct site *site, const struct op *op) {
     const struct ptx_statement *statement = op->statement;
     bool is_instruction = statement && statement->kind == PTX_INSTRUCTION;
@@ -125,6 +133,9 @@ void site_decode(struct checked_kernel *kernel, struct site *site, const struct 
     site->is_collective = site->role == ROLE_EXCHANGE
                               ? !IS_ONE_OF(opcode, "shfl", "vote", "match", "redux", "elect")
                               : IS_ONE_OF(opcode, "wmma", "ldmatrix", "stmatrix");
+    site->mask_word = IS_ONE_OF(opcode, "shfl")                     ? 6
+                      : IS_ONE_OF(opcode, "vote", "match", "redux") ? 2
+                                                                    : 0;
     if (site->role == ROLE_ORDER) decode_fence(site, opcode, modifiers);
     if (site->role >= ROLE_READ && site->role <= ROLE_UPDATE) decode_access(site, modifiers);
     if (site->role == ROLE_MBARRIER_ARRIVE || site->role == ROLE_MBARRIER_TEST)

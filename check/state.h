@@ -90,7 +90,8 @@ struct bounds {
 // An op, as the checker sees it.
 struct site {
     uint8_t role, flow;
-    uint8_t scope; // SCOPE_NONE for a weak access
+    uint8_t mask_word; // of an exchange, among its operands
+    uint8_t scope;     // SCOPE_NONE for a weak access
     bool acquires, releases;
     bool is_collective; // orders the memory accesses of the lanes that take part
     uint16_t number;    // for stamps; 0 if they have run out
@@ -185,6 +186,7 @@ struct checked_warp {
     uint64_t converged_epoch; // of the last shuffle or vote of all its lanes
     bool has_accessed;        // since then
     struct knowledge *known;
+    struct warp_memo *memo;
     struct lane_order *lanes; // NULL until it needs them
 
     struct copy_queue *copies; // see flights.c
@@ -298,6 +300,8 @@ void site_decode(struct checked_kernel *kernel, struct site *site, const struct 
 
 struct site *site_in_library(struct site *site, const struct call_frame *frame);
 struct code_place site_place(const struct site *site);
+// Whether the op itself is known to come from a header of the toolkit's.
+bool site_is_toolkits(const struct site *site);
 
 static inline struct site *site_of(const struct checked_launch *launch, const struct op *op,
                                    const struct call_frame *frame) {
@@ -365,10 +369,10 @@ static inline uint64_t stamp_now(const struct checked_warp *warp, const struct s
 void order_start_block(struct checked_block *block);
 void order_free_block(struct checked_block *block);
 // Whether the access with this stamp comes before what the lane does now.
-bool order_follows(const struct checked_warp *warp, unsigned lane, uint64_t stamp);
+bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp);
 void order_meet(struct checked_warp *warp, uint32_t lanes);
-// A shuffle or a vote orders no writes. But a lane's reads before it are over, and cooperative
-// groups count on that.
+// A shuffle or a vote orders none of its lanes' writes. But their reads before it are over, and it
+// passes on what they have acquired. Cooperative groups count on both.
 void order_converge(struct checked_warp *warp, uint32_t lanes);
 bool order_has_converged(const struct checked_warp *warp, unsigned lane, uint64_t read_stamp);
 void order_arrive(struct checked_warp *warp, uint32_t name);

@@ -97,6 +97,18 @@ static void use(struct checked_warp *warp, struct site *site, uint32_t place, ui
     clean_word(warp, word, lanes);
 }
 
+// CUB and Thrust compare what lies past the end of a tile, in shared or local memory, and then
+// drop the outcome.
+static void decide(struct checked_warp *warp, struct site *site, uint32_t place, uint32_t lanes) {
+    struct spoilt_word *word = find_word(warp, place);
+    uint32_t excused = 0;
+    if (!word || !(word->lanes & lanes)) return;
+    EACH_BIT (lane, site_is_toolkits(site) ? word->lanes & lanes : 0)
+        excused |= (uint32_t)(word->of[lane].origin.address >> 32 >= WINDOW_SHARED) << lane;
+    clean_word(warp, word, excused);
+    use(warp, site, place, lanes, "decides a branch");
+}
+
 // An op's operands that hold anything spoilt.
 struct inputs {
     const struct warp *warp;
@@ -227,10 +239,10 @@ static void follow_lanes(struct checked_warp *warp, const struct site *site, uin
 void unwritten_follow(struct checked_warp *warp, struct site *site, uint32_t lanes) {
     const struct op *op = site->op;
     bool has_address = site->role >= ROLE_READ && site->role <= ROLE_COPY;
-    if (op->guarded) use(warp, site, op->guard, warp->warp->active, "decides a branch");
+    if (op->guarded) decide(warp, site, op->guard, warp->warp->active);
     if (site->flow == FLOW_DECIDES) {
-        use(warp, site, op->in[0], lanes, "decides a branch");
-        use(warp, site, op->in[2], lanes, "decides a branch");
+        decide(warp, site, op->in[0], lanes);
+        decide(warp, site, op->in[2], lanes);
     }
     for (unsigned i = 0; has_address && i < 2; i++)
         use(warp, site, op->in[i], lanes, "is used in an address");

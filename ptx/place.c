@@ -11,7 +11,8 @@ static const char *path_of(const struct ptx_module *module, const struct ptx_sou
 
 // As nvcc, conda and Debian spell the folders of CUDA's and the system's headers.
 static bool is_of_toolkit(const char *path) {
-    return strstr(path, "/bin/../") || strstr(path, "/targets/x86_64-linux/include/") ||
+    return strstr(path, "/bin/../") || strstr(path, "/include/cccl/") ||
+           strstr(path, "/targets/x86_64-linux/include/") ||
            strncmp(path, "/usr/include/", strlen("/usr/include/")) == 0;
 }
 

@@ -153,8 +153,9 @@ static bool add_to_check(struct reports *reports, struct message message, unsign
     struct check_report *check = reports->check;
     if (message.kind == MESSAGE_LAUNCH) {
         check->launches++;
-        check->is_cut_short |= message.launch->end == LAUNCH_FAULTED;
+        check->has_faulted |= message.launch->end == LAUNCH_FAULTED;
     }
+    check->was_stopped |= message.kind == MESSAGE_STOP;
     if (message.kind == MESSAGE_RANK) {
         struct rank *ranks = reallocarray(reports->ranks, process + 1, sizeof *ranks);
         if (!ranks) return false;
@@ -191,6 +192,7 @@ void reports_add(struct reports *reports, struct message message, unsigned proce
 
 void reports_finish(struct reports *reports, int wait_status) {
     tally_finish(&reports->tally);
+    if (reports->check) reports->check->was_killed = WIFSIGNALED(wait_status);
     if (reports->log_file.stream)
         coverage_print(&reports->coverage, LOG_PREFIX, reports->log_file.stream);
     // Scripts take this line to mean that the program was not killed.

@@ -4,7 +4,11 @@ import json
 import shutil
 
 import pytest
-from harness import FOR_SYSTEM_PROGRAMS, WARPSIM, marked_lines
+from conftest import toolkit_of
+from harness import EXAMPLES, FOR_SYSTEM_PROGRAMS, WARPSIM, marked_lines, passed
+from test_instructions import FLAGS as ISA_FLAGS
+from test_instructions import PROGRAMS as ISA_PROGRAMS
+from test_instructions import assert_all_right
 
 LINES = marked_lines("planted_bugs", "bug:")
 FLAGS = ("-arch=compute_80", "-code=compute_80")
@@ -48,11 +52,14 @@ BUGS = {
     "unwritten_copied": (UNWRITTEN, ["staged"], at("device allocation", 252, 1024)),
     "unwritten_shared": (UNWRITTEN, ["short_tile"], at("shared variable", 124, 128)),
     "unwritten_local": (UNWRITTEN, ["local_gap"], {"kind": "local memory"}),
+    "unwritten_argument": (UNWRITTEN, ["across_calls"], at("device allocation", 0, 1024)),
     "unwritten_counter": (UNWRITTEN, ["count"], at("device allocation", 0, 1024)),
     "unwritten_result": (UNWRITTEN, [""], at("device allocation", 0, 1024)),
     "reverse": (RACE, ["reverse_write reverse_read"], {"name": "tile"}),
     "overwrite": (RACE, ["overwrite_write overwrite_read"], {"name": "tile"}),
     "lanes": (RACE, ["lanes_write lanes_read"], {"name": "tile"}),
+    "shuffled": (RACE, ["shuffled_write shuffled_read"], {"name": "tile"}),
+    "told": (RACE, ["told_write told_read"], {"name": "data"}),
     "bytes": (RACE, ["bytes"], {"parameter": 1}),
     "blocks": (RACE, ["blocks"], {"offset": 0}),
     "scoped": (RACE, ["scoped"], {"offset": 0}),
@@ -89,7 +96,9 @@ def bugs(cuda):
     return cuda.build("planted_bugs", "-lineinfo", *FLAGS)
 
 
-@pytest.fixture(scope="module", params=["-lineinfo", "-G"])
+@pytest.fixture(
+    scope="module", params=["-lineinfo", pytest.param("-G", marks=pytest.mark.plain_build)]
+)
 def either_build(request, cuda):
     return cuda.build("planted_bugs", request.param, *FLAGS)
 
@@ -216,3 +225,38 @@ def test_findings_of_several_processes_and_ranks_are_folded(sim, bugs):
     rank = {"PMI_SIZE": 2, "PMI_RANK": 1}
     sim.execute(WARPSIM, "check", "-o", "out.txt", bugs, "by_a_byte", env=rank)
     assert "out-of-bounds in rank 1" in (sim.folder / "out.rank1.txt").read_text()
+
+
+def test_a_run_that_a_signal_ends_is_not_clean(sim, bugs):
+    script = f"{bugs} padding; kill -TERM $$"
+    done, report = check(sim, shutil.which("sh"), "-c", script, env=FOR_SYSTEM_PROGRAMS)
+    assert done.returncode != 0
+    assert (report["clean"], report["findings"]) == (False, [])
+    assert report["not_checked"] == ["what would have run after the signal"]
+
+
+# The programs below are built as their own tests build them, and so only once.
+@pytest.mark.parametrize("program", ISA_PROGRAMS)
+def test_no_false_alarm_on_any_instruction(sim, cuda, program):
+    assert_all_right(sim.warpsim("check", cuda.build(program, *ISA_FLAGS)))
+
+
+@pytest.mark.parametrize("target", ["compute_75", "compute_90"])
+def test_no_false_alarm_on_libcudacxx_or_cooperative_groups(sim, target):
+    flags = ("-O0", "-std=c++17", f"-gencode=arch={target},code={target}")
+    assert_all_right(sim.warpsim("check", toolkit_of(13).build("synchronization", *flags)))
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("case", ["with_thrust", "with_cub"])
+def test_no_false_alarm_on_thrust_or_cub(sim, cuda, case):
+    passed(sim.warpsim("check", cuda.build("thrust_and_cub", *ISA_FLAGS), case))
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("example", sorted(path.stem for path in EXAMPLES.glob("*.cu")))
+def test_only_bfs_races_among_the_examples(sim, cuda, example):
+    done, report = check(sim, cuda.build(example))
+    assert "PASSED" in done.stdout
+    found = {(finding["kind"], finding["memory"]["parameter"]) for finding in report["findings"]}
+    assert found == ({(RACE, 3), (RACE, 4)} if example == "bfs" else set())  # level and grew

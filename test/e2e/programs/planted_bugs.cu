@@ -77,6 +77,12 @@ __global__ void local_gap(int *out, int filled, int index) {
     for (int i = 0; i < filled; i++) values[i] = i;
     if (values[index] > 3) *out = 1; // bug: local_gap
 }
+__device__ __noinline__ int tripled(int value) { return 3 * value; }
+__global__ void across_calls(int *out, const int *in) {
+    int value = in[0]; // bug: across_calls
+    out[0] = tripled(out[1]);
+    out[2] = tripled(value);
+}
 __global__ void count(int *counter) {
     atomicAdd(counter, 1); // bug: count
 }
@@ -117,6 +123,31 @@ __global__ void lanes(int *out, int distance) {
     tile[threadIdx.x] = 1; // bug: lanes_write
     __syncwarp(threadIdx.x < 16 ? 0xffff : 0xffff0000);
     out[threadIdx.x] = tile[threadIdx.x ^ distance]; // bug: lanes_read
+}
+// A shuffle orders no writes.
+__global__ void shuffled(int *out, bool syncs) {
+    __shared__ int tile[32];
+    tile[threadIdx.x] = threadIdx.x; // bug: shuffled_write
+    int other = __shfl_xor_sync(~0u, threadIdx.x, 1);
+    if (syncs) __syncwarp();
+    out[threadIdx.x] = tile[other]; // bug: shuffled_read
+}
+// Lane 0 waits for warp 1's value, and a shuffle tells the other lanes.
+__global__ void told(int *out, int value, bool shuffles) {
+    __shared__ int data;
+    __shared__ volatile int flag;
+    if (!threadIdx.x) flag = 0;
+    __syncthreads();
+    if (threadIdx.x == 32) {
+        data = value; // bug: told_write
+        __threadfence_block();
+        flag = 1;
+    } else if (threadIdx.x < 32) {
+        while (!flag) continue;
+        if (!threadIdx.x) __threadfence_block();
+        if (shuffles) value = __shfl_sync(~0u, value, 0);
+        out[threadIdx.x] = data + value; // bug: told_read
+    }
 }
 __global__ void bytes(char *out, int threads_per_byte) {
     out[threadIdx.x / threads_per_byte] = threadIdx.x; // bug: bytes
@@ -313,6 +344,7 @@ static const struct {
     CASE(unwritten_copied, cudaMemset(fresh, 0, 4 * (THREADS - bug)); cudaMemcpy(b, fresh, 4 * THREADS, cudaMemcpyDefault); staged<<<1, THREADS>>>(a, b)),
     CASE(unwritten_shared, short_tile<<<1, 32>>>(a, 32 - bug)),
     CASE(unwritten_local, local_gap<<<1, 1>>>(a, 6 - bug, 5)),
+    CASE(unwritten_argument, across_calls<<<1, 1>>>(a, bug ? fresh : b)),
     CASE(unwritten_counter, count<<<1, 1>>>(bug ? fresh : a)),
     CASE(unwritten_result, int host; cudaMemcpy(&host, bug ? fresh : a, 4, cudaMemcpyDefault)),
     CASE(padding, set_members<<<1, 8>>>((Padded *)fresh); use_padded<<<1, 8>>>((Padded *)b, (Padded *)fresh, a, fresh + 100, 0)),
@@ -320,6 +352,8 @@ static const struct {
     CASE(reverse, reverse<<<1, THREADS>>>(a, !bug)),
     CASE(overwrite, overwrite<<<1, THREADS>>>(a, !bug)),
     CASE(lanes, lanes<<<1, 32>>>(a, 15 + bug)),
+    CASE(shuffled, shuffled<<<1, 32>>>(a, !bug)),
+    CASE(told, told<<<1, THREADS>>>(a, 5, !bug)),
     CASE(bytes, bytes<<<1, THREADS>>>((char *)a, 1 + bug)),
     CASE(blocks, blocks<<<2, 1>>>(a, !bug)),
     CASE(scoped, scoped<<<2, 32>>>(a, !bug)),
