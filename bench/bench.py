@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from accuracy_tool.tables import Table
+from speed.checking import Check
 from speed.host import core_count, cpu_field, vector_paths
 from speed.one_thread import Functional, Growth, Paths, Ratio, Sector
 from speed.overheads import Launch, Memory, Start
@@ -18,7 +19,7 @@ MEASURES: dict[str, type[Measure]] = {
     measure.name: measure
     for measure in (
         *(Ratio, Sector, Functional, Paths, TwoThreads, Projection, Crowding),
-        *(Start, Launch, Memory, Growth, Replay, Record),
+        *(Start, Launch, Memory, Growth, Replay, Record, Check),
     )
 }
 

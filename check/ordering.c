@@ -10,9 +10,10 @@
 
 enum key_kind { KEY_WARP, KEY_WARP_COPIES, KEY_BLOCK, KEY_THREAD, KEY_COPIES, KEY_KINDS = 8 };
 
-// What a warp has been found to know of the others in its block, by kind of key.
+// What all of a warp's lanes have been found to know of their block.
 struct warp_memo {
-    uint64_t epochs[KEY_WARP_COPIES + 1][MAX_THREADS_PER_BLOCK / WARP_LANES];
+    uint64_t warps[MAX_THREADS_PER_BLOCK / WARP_LANES];
+    uint64_t copies[]; // by thread
 };
 
 static uint64_t key_of(uint64_t block_key, enum key_kind kind, unsigned thread) {
@@ -86,13 +87,26 @@ static bool knows(const struct checked_warp *warp, unsigned lane, uint64_t key, 
            (warp->lanes && knowledge_time(warp->lanes[lane].known, key) > epoch);
 }
 
-static bool knows_warp(struct checked_warp *warp, enum key_kind kind, uint64_t stamp) {
+static uint64_t common_time(const struct checked_warp *warp, enum key_kind kind, unsigned thread) {
+    uint64_t key = key_of(warp->block->key, kind, thread);
+    return max_u64(knowledge_time(warp->known, key), knowledge_time(warp->block->known, key));
+}
+
+// Of a stamp from its own block.
+static bool warp_follows(struct checked_warp *warp, uint64_t stamp) {
     if (!warp->known && !warp->block->known) return false;
-    if (!warp->memo) warp->memo = CHECK_NEW(struct warp_memo, 1);
-    uint64_t *known = &warp->memo->epochs[kind][stamp_thread(stamp) / WARP_LANES];
-    if (*known > stamp_epoch(stamp)) return true;
-    uint64_t key = key_of(warp->block->key, kind, stamp_thread(stamp));
-    *known = max_u64(knowledge_time(warp->known, key), knowledge_time(warp->block->known, key));
+    if (!warp->memo)
+        warp->memo =
+            check_need(calloc(1, sizeof *warp->memo + sizeof *warp->memo->copies *
+                                                          warp_count(warp->block) * WARP_LANES));
+    unsigned thread = stamp_thread(stamp);
+    bool is_copy = stamp & STAMP_IN_FLIGHT;
+    uint64_t *known =
+        is_copy ? &warp->memo->copies[thread] : &warp->memo->warps[thread / WARP_LANES];
+    if (*known <= stamp_epoch(stamp))
+        *known = is_copy ? max_u64(common_time(warp, KEY_WARP_COPIES, thread),
+                                   common_time(warp, KEY_COPIES, thread))
+                         : common_time(warp, KEY_WARP, thread);
     return *known > stamp_epoch(stamp);
 }
 
@@ -112,11 +126,10 @@ bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
     uint64_t epoch = stamp_epoch(stamp), key = owner->block_key;
     unsigned thread = stamp_thread(stamp);
     if (stamp & STAMP_IN_FLIGHT)
-        return knows_warp(warp, KEY_WARP_COPIES, stamp) ||
+        return warp_follows(warp, stamp) ||
                knows(warp, lane, key_of(key, KEY_WARP_COPIES, thread), epoch) ||
                knows(warp, lane, key_of(key, KEY_COPIES, thread), epoch);
-    if (key == block->key &&
-        (follows_in_block(warp, lane, stamp) || knows_warp(warp, KEY_WARP, stamp)))
+    if (key == block->key && (follows_in_block(warp, lane, stamp) || warp_follows(warp, stamp)))
         return true;
     if (owner->task != launch->task.number)
         return task_is_known(launch->checker, launch->notes->tasks, owner->task);

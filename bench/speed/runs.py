@@ -29,6 +29,7 @@ class Via(Enum):
     QUIET_SWAP = "the plain swap, with the log discarded"
     RUN = "warpsim run"
     STATS = "warpsim run --stats"
+    CHECK = "warpsim check"
     PEER = "GPGPU-Sim"
     RECORD = "warpsim trace"
     REPLAY = "warpsim replay"
@@ -122,6 +123,8 @@ class Runner:
         command = [str(self.prepare(setup)), str(setup.argument)]
         if setup.via is Via.RECORD:
             return [self.warpsim, "trace", "--gpu", GPU, "--force", "-o", "traces", "--", *command]
+        if setup.via is Via.CHECK:  # bfs races
+            return [self.warpsim, "check", "--gpu", GPU, "--accept", "race:bfs", "--", *command]
         if setup.via not in (Via.RUN, Via.STATS):
             return command
         flags = ["--gpu", GPU]

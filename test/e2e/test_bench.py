@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, FOR_SYSTEM_PROGRAMS, ROOT, SANITIZED, passed
 
 sys.path.insert(0, str(ROOT / "bench"))
+from speed.checking import Check
 from speed.one_thread import Functional, Growth, Ratio, Sector
 from speed.overheads import Launch, Memory
 from speed.plan import Results, Scope, schedule
@@ -55,6 +56,16 @@ def test_costs_for_each_sector_and_instruction_leave_out_the_program():
     run = Run(9, 9, {"calls_cpu_ns": 40_000, "kernels_cpu_ns": 1}, [counters, counters], 64)
     assert findings(Sector(scope()), lambda _: run) == [("200.0 ns", True)]
     assert findings(Functional(scope("a")), lambda _: run)[0][0] == "20.0 ns"
+
+
+def test_the_cost_of_checking_is_that_of_the_worst_workload():
+    def run_of(setup):
+        seconds, size = {"a": (6, 20), "b": (2, 30)}[setup.program]
+        if setup.via is not Via.CHECK:
+            seconds, size = 1, 10
+        return Run(9, seconds, {"peak_resident_bytes": size})
+
+    assert findings(Check(scope("a", "b")), run_of) == [("6.00x", False), ("3.00x", True)]
 
 
 def test_two_threads_must_give_the_same_counters():
