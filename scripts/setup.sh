@@ -4,7 +4,8 @@
 
 BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev liblzma-dev libjansson-dev
     libdw-dev libjs-chart.js)
-TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev gdb)
+TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev gdb
+    dpkg-dev groff-base)
 # For the report's page. Ubuntu has Chromium only as a snap, so there those tests may be skipped.
 if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium-headless-shell); fi
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck eslint check libmpfr-dev libmpich-dev

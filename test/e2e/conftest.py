@@ -2,6 +2,7 @@
 
 import pytest
 from harness import SANITIZED, Simulator, find_toolkits
+from installed import install_and_move
 from stats_samples import Samples
 
 TOOLKITS = find_toolkits()
@@ -46,3 +47,9 @@ def sim(tmp_path):
 @pytest.fixture(scope="session")
 def samples(cuda, tmp_path_factory):
     return Samples(cuda, tmp_path_factory.mktemp("samples"))
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Of an installed copy, which has been moved since."""
+    return install_and_move(tmp_path_factory.mktemp("installed"))
