@@ -14,6 +14,7 @@ static bool take_over(struct debugger_hook *hook, struct system *system, struct 
     debugger.hook = hook;
     debugger.system = system;
     system->inspection = &debugger.inspection;
+    system->listener.progressed = NULL; // the terminal is gdb's
     if (thread_pool_size(system->pool) > 1) thread_pool_take_turns(system->pool, &unread_times);
     for (unsigned i = 0; i < system->device_count; i++)
         for (struct launch *launch = system->devices[i].running; launch; launch = launch->next) {

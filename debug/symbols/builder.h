@@ -51,7 +51,8 @@ void entry_end_children(struct builder *b);
 void write_frame_base(struct builder *b);
 void write_location(struct builder *b, Dwarf_Attribute *location, struct shadow_function *function);
 
-// rewrite.c. Copies nvcc's entries, if the module has any.
+// rewrite.c. These read nvcc's entries and copy them, if the module has any.
+void open_given(struct builder *b);
 void rewrite_entries(struct builder *b);
 
 // unit.c

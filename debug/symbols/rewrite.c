@@ -129,7 +129,7 @@ static void copy_children(struct rewriter *r, Dwarf_Die *parent, struct shadow_f
     } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-void rewrite_entries(struct builder *b) {
+void open_given(struct builder *b) {
     if (!b->shadow->module->debug) return;
     assemble_sections(b);
     struct bytes file = {.arena = &b->scratch};
@@ -137,6 +137,9 @@ void rewrite_entries(struct builder *b) {
     elf_version(EV_CURRENT);
     b->given_elf = elf_memory((char *)file.data, file.count);
     b->given_dwarf = b->given_elf ? dwarf_begin_elf(b->given_elf, DWARF_C_READ, NULL) : NULL;
+}
+
+void rewrite_entries(struct builder *b) {
     struct rewriter r = {b,
                          .new_offsets = ARENA_NEW(&b->scratch, uint32_t, b->given[INFO].count + 1)};
     Dwarf_Die root;

@@ -79,15 +79,29 @@ static void write_function(struct builder *b, const struct shadow_function *func
     entry_end(b);
 }
 
+// As it was given to nvcc, if that is known, which is how gdb shows it for the host.
+static void put_source(struct builder *b) {
+    const struct ptx_module *module = b->shadow->module;
+    const char *name = NULL, *folder = NULL;
+    Dwarf_Die root;
+    if (dwarf_get_units(b->given_dwarf, NULL, &(Dwarf_CU *){NULL}, NULL, NULL, &root, NULL) == 0) {
+        name = dwarf_diename(&root);
+        folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &(Dwarf_Attribute){0}));
+    }
+    put_name(b, name ? name : module->files ? module->files->path : module->origin);
+    if (folder) put_string(entry_attribute(b, DW_AT_comp_dir, DW_FORM_string), folder);
+}
+
 void write_unit(struct builder *b) {
     const struct shadow *shadow = b->shadow;
+    open_given(b);
     struct bytes *out = &b->made[INFO];
     size_t whole = begin_length(out);
     put_number(out, 3, 2); // the version
     put_number(out, 0, 4); // where the abbreviations start
     put_byte(out, sizeof(uint64_t));
     entry_begin(b, DW_TAG_compile_unit, true);
-    put_name(b, shadow->module->files ? shadow->module->files->path : shadow->module->origin);
+    put_source(b);
     put_small(b, DW_AT_language, DW_LANG_C_plus_plus);
     put_number(entry_attribute(b, DW_AT_stmt_list, DW_FORM_data4), 0, 4);
     put_pc(b, DW_AT_low_pc, 0); // so that lists hold whole addresses

@@ -32,7 +32,7 @@ def settle_locations(point: gdb.Breakpoint) -> None:
         is_new = key not in seen
         seen.add(key)
         if location.address not in link.SHADOWS:
-            if is_new and location.enabled:
+            if location.enabled:
                 kernels = kernels or {function_at(each.address) for each in on_device}
                 if (function_at(location.address)[0], ".kernels") in kernels:
                     location.enabled = False
@@ -84,13 +84,7 @@ def refresh(deleted: gdb.Breakpoint | None = None) -> None:
         is_refreshing = False
 
 
-def on_creation(point: gdb.Breakpoint) -> None:
-    if point.type == gdb.BP_HARDWARE_WATCHPOINT and link.is_at_device_thread():
-        gdb.write("warpsim: `watch` sees only the host's accesses. For a kernel's: cuda watch\n")
-    refresh()
-
-
 def install() -> None:
-    gdb.events.breakpoint_created.connect(on_creation)
+    gdb.events.breakpoint_created.connect(lambda _: refresh())
     gdb.events.breakpoint_modified.connect(lambda _: refresh())
     gdb.events.breakpoint_deleted.connect(refresh)

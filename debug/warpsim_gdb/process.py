@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import gdb
 
-from . import breakpoints, commands, link, previews, registers, settings, stops, views
+from . import breakpoints, commands, hooks, link, previews, registers, settings, stops, views
 from .link import Event, Hook
 
 
@@ -58,7 +58,7 @@ def on_new_thread(event: gdb.NewThreadEvent) -> None:
 
 
 def start() -> None:
-    for module in (settings, commands, registers, views, breakpoints, stops):
+    for module in (settings, commands, registers, views, breakpoints, stops, hooks):
         module.install()
     gdb.execute("set breakpoint pending on")  # for code that the program loads by itself
     gdb.execute("set print asm-demangle on")

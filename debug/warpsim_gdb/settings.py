@@ -74,9 +74,3 @@ def install() -> None:
     BreakOnCycle("cuda break_on_cycle", kind, gdb.PARAM_ZUINTEGER)
     Coalescing("cuda coalescing", kind, gdb.PARAM_BOOLEAN).value = True
     LaunchBlocking("cuda launch_blocking", kind, gdb.PARAM_BOOLEAN)
-    # The style alone does nothing to the names that gdb has read already.
-    gdb.execute(
-        "define set hookpost-demangle-style\n"
-        "python gdb.set_parameter('print demangle', gdb.parameter('demangle-style') != 'none')\n"
-        "end"
-    )

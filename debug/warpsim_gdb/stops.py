@@ -51,19 +51,12 @@ def set_register(name: str, value: int) -> None:
     link.evaluate(f"${name} = {value}")
 
 
-def is_ours(frame: gdb.Frame) -> bool:
-    library = gdb.solib_name(frame.pc()) or ""
-    return frame.pc() in link.SHADOWS or bool(
-        re.search(r"/lib(cudart|warpsim\w*)\.so[.\d]*$", library)
-    )
-
-
 def outermost_of_ours() -> gdb.Frame:
     """Its caller is the program."""
     found = gdb.newest_frame()
     frame: gdb.Frame | None = found
     while frame:
-        found = frame if is_ours(frame) else found
+        found = frame if views.is_ours(frame) else found
         frame = frame.older()
     return found
 
@@ -188,21 +181,22 @@ def report() -> None:
     gdb.execute("display")
 
 
-def was_interrupted() -> bool:
+def stop_signal() -> int:
     try:
-        return int(link.evaluate("$_siginfo.si_signo")) == signal.SIGINT
+        return int(link.evaluate("$_siginfo.si_signo"))
     except gdb.error:
-        return False
+        return signal.SIGTRAP
 
 
 def before_stop() -> None:
     if link.Driving.depth or not state.hook or not gdb.selected_thread():
         return
     state.label = ""
-    is_silent = pc() == state.event
+    if stop_signal() not in (signal.SIGTRAP, signal.SIGINT):
+        return  # resuming would deliver it
     with link.Driving.by_us():
-        is_ours_to_report = settle(was_interrupted() and is_simulating())
-    if is_ours_to_report or is_silent:
+        is_ours_to_report = settle(stop_signal() == signal.SIGINT and is_simulating())
+    if is_ours_to_report:
         report()
     elif pc() in breakpoints.device_addresses:
         # Which breakpoint it is, if any, is known only from the event that follows.
@@ -235,19 +229,5 @@ def on_stop(event: gdb.StopEvent) -> None:
         report()
 
 
-class Hooked(gdb.Command):
-    """A part of warpsim's hook-stop and hook-up. If you define either, call this from it.
-    Usage: maintenance cuda-hook stop|up"""
-
-    def invoke(self, argument: str, from_tty: bool) -> None:
-        if argument == "stop":
-            before_stop()
-        elif gdb.selected_thread() and views.is_kernel(gdb.selected_frame()):
-            raise gdb.GdbError("Initial frame selected; you can't go up. For the host's: cuda host")
-
-
 def install() -> None:
     gdb.events.stop.connect(on_stop)
-    Hooked("maintenance cuda-hook", gdb.COMMAND_MAINTENANCE)
-    for hook in ("stop", "up"):
-        gdb.execute(f"define hook-{hook}\nmaintenance cuda-hook {hook}\nend")

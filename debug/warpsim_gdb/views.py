@@ -31,6 +31,17 @@ def is_kernel(frame: gdb.Frame) -> bool:
     return frame.pc() in link.SHADOWS and older is not None and older.pc() not in link.SHADOWS
 
 
+def is_ours(frame: gdb.Frame) -> bool:
+    library = gdb.solib_name(frame.pc()) or ""
+    return bool(re.search(r"/lib(cudart|warpsim\w*)\.so[.\d]*$", library))
+
+
+def is_of_simulator(frame: gdb.Frame) -> bool:
+    """The call that the program has made is not."""
+    older = frame.older()
+    return is_ours(frame) and older is not None and is_ours(older)
+
+
 class DeviceFrame(FrameDecorator):
     def function(self) -> str:
         frame = self.inferior_frame()
@@ -52,7 +63,7 @@ class DeviceFrameFilter:
 
     def filter(self, iterator: Iterator[Any]) -> Iterator[Any]:
         if gdb.selected_frame().pc() not in link.SHADOWS:
-            return iterator
+            return (each for each in iterator if not is_of_simulator(each.inferior_frame()))
         on_device = itertools.takewhile(lambda f: f.inferior_frame().pc() in link.SHADOWS, iterator)
         return map(DeviceFrame, on_device)
 

@@ -284,6 +284,8 @@ def test_lists_and_moves_the_focus(sim, program):
         info cuda
         info cuda warps sm
         info registers $nonsense
+        print twice<int>(1)
+        hbreak tour
         set cuda
         set cuda break_on_launch
         delete
@@ -336,8 +338,11 @@ def test_lists_and_moves_the_focus(sim, program):
     assert out.line("continue") == "twice"
     for wrong in ("cuda", "cuda thread (1", "cuda thread 1 lane", "cuda watch"):
         assert "Usage: cuda COORDINATE" in out(wrong)
-    for wrong in ("info cuda", "info cuda warps sm", "info registers $nonsense", "set cuda"):
+    for wrong in ("info cuda", "info cuda warps sm", "info registers $nonsense"):
         assert f"Usage: {' '.join(wrong.split()[:2])}" in out(wrong)
+    assert "will be abandoned" in out("print twice<int>(1)")
+    assert "only `break` and `tbreak` work" in out("hbreak tour")
+    assert "Usage: set cuda" in out("set cuda")
     assert "application" in out("set cuda break_on_launch")
     assert RESULTS in out("continue")
 
@@ -370,7 +375,7 @@ def test_stops_at_launches_cycles_and_watched_addresses(sim, program):
         run
         cuda block 1 thread 0
         cuda watch array[40]
-        cuda watch out[200]
+        watch out[200]
         cuda watch n
         info cuda watchpoints
         continue

@@ -1,0 +1,67 @@
+"""What runs before or after gdb's own commands."""
+
+import re
+
+import gdb
+
+from . import link, stops, views
+
+
+def before_up() -> None:
+    if gdb.selected_thread() and views.is_kernel(gdb.selected_frame()):
+        raise gdb.GdbError("Initial frame selected; you can't go up. For the host's: cuda host")
+
+
+def after_watch() -> None:
+    """gdb's own watchpoint would stop in the simulator, and not at a thread."""
+    if not link.is_at_device_thread() or gdb.selected_frame().pc() not in link.SHADOWS:
+        return
+    point = max(gdb.breakpoints(), key=lambda each: each.number)
+    number, condition = point.number, point.condition
+    expression = (point.expression or "").removeprefix("-location ")
+    point.delete()
+    gdb.write(f"Watchpoint {number} gives way to `cuda watch {expression}`.\n")
+    if condition:
+        raise gdb.GdbError("That takes no condition, so there is no watchpoint.")
+    try:
+        gdb.execute(f"cuda watch {expression}")
+    except gdb.error as error:
+        raise gdb.GdbError(str(error)) from None
+
+
+def refuse_on_device() -> None:
+    """The simulator cannot see a hardware breakpoint, and gdb does not tell Python of a dprintf."""
+    listed = gdb.execute("info breakpoints $bpnum", to_string=True)
+    if any(int(address, 16) in link.SHADOWS for address in re.findall(r" 0x\w{16} ", listed)):
+        gdb.execute("delete $bpnum")
+        raise gdb.GdbError("Deleted, since in device code only `break` and `tbreak` work.")
+
+
+def after_demangle_style() -> None:
+    """The style alone does nothing to the names that gdb has read already."""
+    gdb.set_parameter("print demangle", gdb.parameter("demangle-style") != "none")
+
+
+HOOKS = {
+    "hook-stop": stops.before_stop,
+    "hook-up": before_up,
+    "hookpost-watch": after_watch,
+    **{f"hookpost-{name}": refuse_on_device for name in ("dprintf", "hbreak", "thbreak")},
+    "set hookpost-demangle-style": after_demangle_style,
+}
+
+
+class Hook(gdb.Command):
+    """Run warpsim's part of a hook, as your own definition of that hook must.
+    Usage: maintenance cuda-hook NAME, such as hook-stop"""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if argument not in HOOKS:
+            raise gdb.GdbError(f"Usage: maintenance cuda-hook {'|'.join(HOOKS)}")
+        HOOKS[argument]()
+
+
+def install() -> None:
+    Hook("maintenance cuda-hook", gdb.COMMAND_MAINTENANCE)
+    for name in HOOKS:
+        gdb.execute(f"define {name}\nmaintenance cuda-hook {name}\nend")
