@@ -1,7 +1,7 @@
 # There is no libwarpsim.so, so that -lwarpsim gives a program that starts without warpsim.
 # LIBRARY_PATH gets lib/link, since a linker must not find our libcudart.
 PRODUCTS += $(addprefix $(BUILD)/,lib/libwarpsim.a lib/link/libwarpsim.a lib/libwarpsim.so.1 \
-	lib/libwarpsim_nvtx.so include/warpsim.h include/warpsim.f90)
+	lib/libwarpsim_nvtx.so include/warpsim.h include/warpsim_policy.h include/warpsim.f90)
 API_LIBRARIES := $(BUILD)/lib/libwarpsim.so.1 $(BUILD)/lib/libwarpsim_nvtx.so
 
 # These go into programs that have no sanitizer.

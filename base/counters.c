@@ -81,12 +81,41 @@ const struct counter_info *counter_info(size_t index) {
     return &infos[index];
 }
 
+bool counter_adopt(const struct warpsim_counter *counter, size_t *index) {
+    static char units[WARPSIM_MOST_COUNTERS][32];
+    for (*index = COUNTER_INDEX(of_policies); counter_is_of_policy(*index); ++*index) {
+        struct counter_info *info = &infos[*index];
+        if (counter_exists(*index) && strcmp(info->name, counter->name) != 0) continue;
+        if (counter_exists(*index) && *info->meaning) return true;
+        PRINT(info->name, "%s", counter->name);
+        PRINT(info->meaning, "%s", counter->meaning ? counter->meaning : "");
+        PRINT(units[*index - COUNTER_INDEX(of_policies)], "%s",
+              counter->unit ? counter->unit : "events");
+        info->unit = units[*index - COUNTER_INDEX(of_policies)];
+        return true;
+    }
+    return false;
+}
+
+void counters_name_policies(const struct gpu_config *gpu) {
+    for (const struct loaded_policy *loaded = gpu->policies;
+         loaded < gpu->policies + gpu->policy_count; loaded++)
+        for (const struct warpsim_counter *counter = loaded->policy->counters;
+             counter && counter->name; counter++) {
+            char name[sizeof infos->name];
+            PRINT(name, "%s.%s", loaded->policy->name, counter->name);
+            counter_adopt(&(struct warpsim_counter){name, counter->unit, counter->meaning},
+                          &(size_t){0});
+        }
+}
+
 bool counter_find(const char *name, size_t *index, struct error *error) {
     for (*index = 0; *index < READING_COUNT; ++*index)
-        if (strcmp(name, counter_info(*index)->name) == 0) return true;
+        if (strcmp(name, counter_info(*index)->name) == 0 && *name) return true;
     const char *nearest = infos->name;
     for (const struct counter_info *info = infos; info < infos + READING_COUNT; info++)
-        if (edit_distance(name, info->name) < edit_distance(name, nearest)) nearest = info->name;
+        if (*info->name && edit_distance(name, info->name) < edit_distance(name, nearest))
+            nearest = info->name;
     return error_set(
         error, ERROR_INVALID_VALUE,
         "unknown counter '%.80s'; the nearest is %s, and `warpsim counters` lists them", name,
@@ -131,10 +160,14 @@ static bool l1_serves(const struct gpu_config *gpu, enum cache_client client) {
 bool counter_is_modelled(size_t index, const struct gpu_config *gpu, bool timed) {
     if (index >= COUNTER_COUNT) return true;
     if (!timed) return index < COUNTER_INDEX(cycles);
+    if (counter_is_of_policy(index))
+        return gpu->policy_counters >> (index - COUNTER_INDEX(of_policies)) & 1;
     if (index >= COUNTER_INDEX(l2)) return gpu->l2.size_bytes;
     if (index >= COUNTER_INDEX(l1) && counter_is_by_sm(index))
         return l1_serves(gpu, (index - COUNTER_INDEX(l1)) / OUTCOME_COUNT);
     switch (index) {
+    case COUNTER_INDEX(l1_prefetch_sectors):
+    case COUNTER_INDEX(l2_prefetch_sectors): return strcmp(gpu->policy_paths, NO_POLICY) != 0;
     case COUNTER_INDEX(l1_blocked_cycles): return gpu->l1.size_bytes;
     case COUNTER_INDEX(l2_far_sectors): return gpu->l2_sides > 1 && !gpu->perfect_memory;
     case COUNTER_INDEX(l2_blocked_cycles): return gpu->l2.size_bytes;

@@ -3,6 +3,7 @@
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/gpu_config.h"
 
@@ -110,6 +111,7 @@
     X(global_needed_sectors, "sectors", "Those that would do, with each warp's addresses packed") \
     X(l1_sectors, "sectors", "Global, local and texture sectors that went through L1 or past it") \
     X(l1_passes, "cycles", "For which those held the data path that L1 and shared memory share")  \
+    X(l1_prefetch_sectors, "sectors", "Fetched into L1 for a plug-in")                            \
     X(l1_blocked_cycles, "cycles",                                                                \
       "Summed over SMs: cycles that L1 kept a refused request waiting")                           \
     X(memory_requests, "requests", "Requests from SMs to L2 that were answered")                  \
@@ -121,6 +123,7 @@
     X(l2_sectors, "sectors", "Sectors that SMs read or wrote in L2")                           \
     X(l2_atomic_sectors, "sectors", "Those of them that atomics touched")                      \
     X(l2_far_sectors, "sectors", "Those of them that only the other L2 partition could serve") \
+    X(l2_prefetch_sectors, "sectors", "Fetched into L2 for a plug-in")                         \
     X(l2_blocked_cycles, "cycles",                                                             \
       "Summed over slices: cycles that L2 kept a refused request waiting")                     \
     X(dram_read_bursts, "bursts", "Bursts read from DRAM")                                     \
@@ -189,6 +192,7 @@ struct counters {
     uint64_t ops_by_active_lanes[WARP_LANES + 1]; // only a trace has ops of no lanes
     uint64_t l1[CLIENT_COUNT]
                [OUTCOME_COUNT]; // the data, constant and instruction caches of the SMs
+    uint64_t of_policies[WARPSIM_MOST_COUNTERS]; // on SMs and elsewhere
     PARTITION_COUNTERS(COUNTER_MEMBER)
     uint64_t l2[CLIENT_COUNT][OUTCOME_COUNT];
 };
@@ -244,6 +248,14 @@ struct counter_info {
 
 // For an index below READING_COUNT. It lasts as long as the process.
 const struct counter_info *counter_info(size_t index);
+// The room for plug-ins' counters has no names until one of these gives them, for the whole
+// process. The first is for a run, and comes before any other. The second is for stored results: it
+// gives the counter of that name, or else the next that is free, and false if there is none.
+void counters_name_policies(const struct gpu_config *gpu);
+bool counter_adopt(const struct warpsim_counter *counter, size_t *index);
+static inline bool counter_exists(size_t index) { return *counter_info(index)->name; }
+// Of a counter or an option.
+static inline bool is_name_of_plugin_item(const char *name) { return strchr(name, '.'); }
 // The error names the nearest.
 bool counter_find(const char *name, size_t *index, struct error *error);
 
@@ -256,6 +268,9 @@ const char *transfer_kind_name(enum transfer_kind kind);
 bool counter_is_modelled(size_t index, const struct gpu_config *gpu, bool timed);
 
 static inline bool counter_is_by_sm(size_t index) { return index < COUNTER_INDEX(reply_flits); }
+static inline bool counter_is_of_policy(size_t index) {
+    return index - COUNTER_INDEX(of_policies) < WARPSIM_MOST_COUNTERS;
+}
 static inline bool counter_is_of_host(size_t index) { return index >= READING_INDEX(host_ns); }
 
 // The host's counters that a process has no way to measure.

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/selection.h"
+#include "include/warpsim_policy.h"
 
 enum {
     WARP_LANES = 32,
@@ -29,6 +30,8 @@ enum {
     MONITOR_NAMES_BYTES = 512,
     TRACE_UNITS_BYTES = 1024,
     TRACE_COST_BYTES = 16,
+    MAX_POLICIES = 4, // plug-ins
+    POLICY_PATHS_BYTES = 2048,
     MAX_QUEUE_ENTRIES = 4096,   // any queue, buffer or MSHR count below
     MAX_LATENCY_CYCLES = 10000, // any latency or interval below, but those of a launch
 };
@@ -135,6 +138,14 @@ struct cache_config {
 struct dram_timing {
     uint32_t ccd, ccd_long, rrd, rcd, ras, rp, rc, cl, wl, cdlr, wr, rtp;
     uint32_t refi, rfc; // each bank is refreshed by itself; never if either is 0
+};
+
+#define NO_POLICY "none"
+
+struct loaded_policy {
+    const struct warpsim_policy *policy;
+    double options[WARPSIM_MOST_OPTIONS];
+    uint32_t first_counter; // among those of all the plug-ins
 };
 
 struct gpu_config {
@@ -287,6 +298,11 @@ struct gpu_config {
     uint32_t dram_write_queue_entries, dram_write_drain_start, dram_write_drain_stop;
     bool dram_writes_when_idle; // they also go whenever no read waits
     bool dram_ignore_banks;     // only latency and the data bus are modelled
+
+    char policy_paths[POLICY_PATHS_BYTES];
+    struct loaded_policy policies[MAX_POLICIES];
+    uint32_t policy_count;
+    uint32_t policy_counters; // bits of those in use
 };
 
 static inline bool watches_launches(const struct gpu_config *gpu) {

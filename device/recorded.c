@@ -10,8 +10,7 @@ enum { ADDED_MICROSECONDS = 1000 };
 
 // The fault tells the program. It might ignore that, and must not then pass for a success.
 static bool lose(const struct device *device) {
-    const struct run_listener *listener = &device->system->listener;
-    if (listener->lost_output) listener->lost_output(listener->context);
+    system_spoil(device->system);
     return false;
 }
 

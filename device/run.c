@@ -117,7 +117,10 @@ static void run_window(struct device *device) {
         stop_at(device, NULL, stop_cycle);
         return;
     }
-    if (!timing_run_window(device->timing, stop_cycle, &fault)) run_stop(device, &fault);
+    if (!timing_run_window(device->timing, stop_cycle, &fault)) {
+        if (fault.kind == ERROR_CONFIG) system_spoil(device->system); // by a plug-in
+        run_stop(device, &fault);
+    }
     finish_timed_launches(device);
     if (device->timing) totals_sample(device, timing_cycle(device->timing));
     if (!device->timed_count) return;

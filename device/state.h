@@ -153,6 +153,8 @@ void recorded_note_write(struct device *device, const struct transfer_record *re
 
 // system.c
 void system_stop_if_finished(struct system *system);
+// For a fault that is not the program's. It may ignore that, and must not then pass for a success.
+void system_spoil(const struct system *system);
 
 // launch_check.c
 struct occupancy launch_occupancy(const struct launch_request *request);

@@ -143,6 +143,10 @@ void system_stop_if_finished(struct system *system) {
     if (system->listener.stopped) system->listener.stopped(system->listener.context);
 }
 
+void system_spoil(const struct system *system) {
+    if (system->listener.lost_output) system->listener.lost_output(system->listener.context);
+}
+
 void system_note_profiler_stop(struct system *system) {
     system->chooser.profiler_has_stopped = true;
     system_stop_if_finished(system);

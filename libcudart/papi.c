@@ -28,7 +28,7 @@ static long long read_event(void *index_as_pointer) {
     return (long long)last_values[index];
 }
 
-void papi_offer_counters(void) {
+void papi_offer_counters(bool of_policies) {
     // PAPI looks for libsde among the global symbols, and does not load it.
     if (dlsym(RTLD_DEFAULT, "PAPI_library_init")) dlopen(SDE_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
     void *(*init)(const char *library) = dlsym(RTLD_DEFAULT, "papi_sde_init");
@@ -38,6 +38,7 @@ void papi_offer_counters(void) {
         dlsym(RTLD_DEFAULT, "papi_sde_describe_counter");
     void *handle = init && add && describe ? init("warpsim") : NULL;
     for (size_t i = 0; handle && i < READING_COUNT; i++) {
+        if (counter_is_of_policy(i) != of_policies || !counter_exists(i)) continue;
         const struct counter_info *info = counter_info(i);
         char description[sizeof *info];
         snprintf(description, sizeof description, "%s (%s)", info->meaning, info->unit);

@@ -169,6 +169,10 @@ static bool open_devices(struct runtime *runtime, struct error *error) {
     runtime->system = system_new(&setup, error);
     if (!runtime->system) return false;
     open_checker(runtime);
+    if (setup.gpu->policy_counters) {
+        papi_offer_counters(true);
+        dlerror();
+    }
     runtime->timeline = system_timeline(runtime->system);
     runtime->memory = system_memory(runtime->system);
     open_visible_contexts(runtime, setup.gpu->device_count);
@@ -316,7 +320,7 @@ static void close_runtime(int exit_status, void *context) {
 __attribute__((constructor)) static void begin_main(void) {
     int program_errno = errno;
     pthread_atfork(NULL, NULL, after_fork_in_child);
-    papi_offer_counters();
+    papi_offer_counters(false);
     // If NVTX were the first to open it, the loader's reads would count as the program's.
     if (getenv(NVTX_VARIABLE)) loaded_object_open_sibling(NVTX_LIBRARY);
     regions_begin_main(&the_runtime);

@@ -7,7 +7,12 @@
 #include "libcudart/api.h"
 
 static bool describe(size_t index, const char **name, const char **unit, const char **meaning) {
+    // Plug-ins' counters come last, since they exist only from the first CUDA call.
+    enum { FIRST = COUNTER_INDEX(of_policies), BUILT_IN = READING_COUNT - WARPSIM_MOST_COUNTERS };
     if (index >= READING_COUNT) return false;
+    if (index >= FIRST)
+        index = index < BUILT_IN ? index + WARPSIM_MOST_COUNTERS : index - BUILT_IN + FIRST;
+    if (!counter_exists(index)) return false;
     *name = counter_info(index)->name;
     *unit = counter_info(index)->unit;
     *meaning = counter_info(index)->meaning;

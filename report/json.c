@@ -81,7 +81,8 @@ json_t *json_definitions(void) {
 #define DEFINE(name, unit, meaning) \
     json_put(&all, name, json_pack("{ssss}", "unit", unit, "meaning", meaning));
     for (size_t i = 0; i < READING_COUNT; i++)
-        DEFINE(counter_info(i)->name, counter_info(i)->unit, counter_info(i)->meaning)
+        if (counter_exists(i))
+            DEFINE(counter_info(i)->name, counter_info(i)->unit, counter_info(i)->meaning)
 #define X(name, unit, meaning) DEFINE(#name, unit, meaning)
     RATES(X)
     REGION_RATES(X)

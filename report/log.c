@@ -27,7 +27,7 @@ void log_header(const struct log *log, FILE *out) {
     fprintf(out, "warpsim " WARPSIM_VERSION ": the GPU is %s (%s)\n", run->gpu->name, run->origin);
     coverage_print_selection(run->gpu, LOG_PREFIX, out);
     fputs("GPGPU-Sim: Configuration options:\n\n", out);
-    for (size_t i = 0; i < config_entry_count(); i++) {
+    for (size_t i = 0; i < config_entry_count(run->config); i++) {
         struct config_entry entry = config_entry(run->config, i);
         fprintf(out, "-%-19s %20s # %s\n", entry.name, entry.text, entry.help);
     }
@@ -242,6 +242,9 @@ static void print_stat_block(const struct log *log, const struct launch_record *
     print_instructions(&log->total, out);
     print_issue_slots(&log->total, out);
     print_memory(log, &overall, out);
+    EACH_BIT (i, log->run->gpu->policy_counters)
+        print_count(out, counter_info(COUNTER_INDEX(of_policies) + i)->name,
+                    log->total.of_policies[i]);
     print_times(log, seconds, out);
 }
 

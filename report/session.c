@@ -139,7 +139,12 @@ static void run_lost_output(void *context) { ((struct session *)context)->failed
 
 struct run_listener session_listener(struct session *session) {
     if (session->channel < 0)
-        return (struct run_listener){session, log_started, NULL, log_ended, .stopped = log_stopped};
+        return (struct run_listener){session,
+                                     log_started,
+                                     NULL,
+                                     log_ended,
+                                     .stopped = log_stopped,
+                                     .lost_output = run_lost_output};
     return (struct run_listener){
         session,         run_started,          session->progress.enabled ? run_progressed : NULL,
         run_ended,       run_stopped,          session->sends_detail ? run_transferred : NULL,
@@ -183,6 +188,7 @@ static bool resolve_settings(struct session *session, struct error *error) {
     session->run.gpu = config_resolve(session->config, error);
     session->run.rank = environment_rank();
     const struct gpu_config *gpu = session->run.gpu;
+    if (gpu) counters_name_policies(gpu);
     if (gpu && gpu->functional && watches_launches(gpu))
         fputs("warpsim: -gpgpu_debug_insn, -gpgpu_vis_thread and -gpgpu_vis_inst show nothing in "
               "functional mode\n",

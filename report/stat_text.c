@@ -197,8 +197,18 @@ bool stat_choose(struct stat_options *options, const char *name, struct error *e
     options->has_chosen = true;
     for (index = 0; index < COUNT_OF(RATE_INFOS); index++)
         if (strcmp(name, RATE_INFOS[index].name) == 0) return options->is_rate_chosen[index] = true;
+    if (is_name_of_plugin_item(name) && options->policy_counter_count < WARPSIM_MOST_COUNTERS)
+        return (options->policy_counters[options->policy_counter_count++] = name);
     if (!counter_find(name, &index, error)) return false;
     return options->is_chosen[index] = true;
+}
+
+bool stat_choose_of_policies(struct stat_options *options, struct error *error) {
+    for (size_t i = 0, index; i < options->policy_counter_count; i++) {
+        if (!counter_find(options->policy_counters[i], &index, error)) return false;
+        options->is_chosen[index] = true;
+    }
+    return true;
 }
 
 // `values` begins with a struct counters.
@@ -206,8 +216,8 @@ static void print_chosen(FILE *out, const struct stat_options *options,
                          const struct gpu_config *gpu, const uint64_t *values, size_t count,
                          bool timed) {
     for (size_t i = 0; i < count; i++) {
-        if (!options->is_chosen[i]) continue;
         bool is_counted = counter_is_modelled(i, gpu, timed);
+        if (!options->is_chosen[i] && !(is_counted && counter_is_of_policy(i))) continue;
         print_figure(out, is_counted ? count_text(values[i]) : (struct label){"<not counted>"},
                      counter_info(i)->name, "%s", counter_info(i)->unit);
     }

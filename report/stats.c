@@ -80,7 +80,7 @@ static json_t *header_value(const struct stats *stats, char *const *command) {
     const struct run_info *run = stats->run;
     json_t *words = json_array(), *options = json_object(), *ignored = json_array();
     for (; *command; command++) json_push(&words, json_text(*command));
-    for (size_t i = 0; i < config_entry_count(); i++) {
+    for (size_t i = 0; i < config_entry_count(run->config); i++) {
         struct config_entry entry = config_entry(run->config, i);
         json_put(&options, entry.name, option_value(&entry));
     }

@@ -128,9 +128,18 @@ void summary_print_troubles(const struct tally *tally, FILE *out) {
             out);
 }
 
+static void print_policy_counters(const struct tally *tally, FILE *out) {
+    if (!tally->timed_kernel_count || !tally->run->gpu->policy_counters) return;
+    struct counters total = tally_total(tally, tally->kernels, tally->timed_kernel_count).counters;
+    EACH_BIT (i, tally->run->gpu->policy_counters)
+        fprintf(out, "  %s: %" PRIu64 "\n", counter_info(COUNTER_INDEX(of_policies) + i)->name,
+                total.of_policies[i]);
+}
+
 void summary_print(const struct tally *tally, FILE *out) {
     summary_print_heading(tally->run, out);
     print_tables(tally, out);
+    print_policy_counters(tally, out);
     if (tally->region_count > tally->process_count) region_table_print(tally, MAX_REGION_ROWS, out);
     summary_print_troubles(tally, out);
 }

@@ -30,11 +30,13 @@ bool chip_init(struct chip *chip, const struct gpu_config *gpu, struct thread_po
         .partitions = STORE_NEW(store, struct partition, gpu->dram_channels),
         .map = address_map_of(gpu),
         .next_cycle = NEVER,
+        .board = {gpu, store, .lock = PTHREAD_MUTEX_INITIALIZER},
     };
     for (uint32_t i = 0; chip->partitions && i < gpu->dram_channels; i++) {
         struct partition *partition = &chip->partitions[i];
         if (!partition_init(partition, gpu, (struct account){ledger, gpu->sm_count + i}, store))
             return false;
+        partition_plug_in(partition, &chip->board, i);
         partition->partner = &chip->partitions[i ^ chip->map.has_sides];
     }
     return side_init(chip, &chip->sm_side, gpu->sm_count, 1) &&
@@ -51,6 +53,7 @@ void chip_send_block(struct chip *chip, uint32_t number, struct block_arrival ar
         struct sm *sm = STORE_NEW(chip->store, struct sm, 1);
         if (!sm || !sm_init(sm, chip->gpu, (struct account){chip->ledger, number}, chip->store))
             return;
+        sm_plug_in(sm, &chip->board);
         chip->sms[number] = sm;
     }
     sm_send_block(chip->sms[number], arrival);

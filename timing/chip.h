@@ -50,6 +50,7 @@ struct chip {
     const struct window_runner *runner;
     const struct ledger *ledger; // the SMs' accounts, then the partitions'
     struct store *store;
+    struct plug_board board;
     struct sm **sms; // each is made when it gets its first block
     struct partition *partitions;
     struct address_map map;

@@ -16,13 +16,32 @@ static bool has_room(const struct gpu_config *gpu, const struct sm_room *room,
             room->shared_bytes + needs.shared_bytes <= gpu->shared_bytes_per_sm);
 }
 
-static bool send_block(struct dispatcher *dispatcher, struct timing_launch *launch, unsigned sm,
+static bool placed_block_fits(const struct warpsim_context *context, unsigned sm) {
+    const struct dispatcher *dispatcher = owner_of(context);
+    const struct timing_launch *launch = dispatcher->placed;
+    return sm < dispatcher->gpu->sm_count &&
+           count_bits(dispatcher->rooms[sm].source_slots[launch->seat]) <
+               launch->record->occupancy.blocks_per_sm &&
+           has_room(dispatcher->gpu, &dispatcher->rooms[sm], launch->needs);
+}
+
+bool dispatcher_init(struct dispatcher *dispatcher, struct chip *chip) {
+    static const struct warpsim_services SERVICES = {.has_room = placed_block_fits};
+    *dispatcher = (struct dispatcher){
+        .gpu = chip->gpu,
+        .chip = chip,
+        .rooms = STORE_NEW(chip->store, struct sm_room, chip->gpu->sm_count),
+        .resident = STORE_NEW(chip->store, uint8_t, chip->gpu->sm_count),
+        .built_in = {.context.services = &SERVICES, .owner = dispatcher},
+        .plugs = plugs_new(&chip->board, PLACE_DISPATCHER, 0, dispatcher, &SERVICES)};
+    return !chip->store->exhausted;
+}
+
+static void send_block(struct dispatcher *dispatcher, struct timing_launch *launch, unsigned sm,
                        uint64_t cycle) {
     struct sm_room *room = &dispatcher->rooms[sm];
     struct block_needs needs = launch->needs;
-    if (count_bits(room->source_slots[launch->seat]) == launch->record->occupancy.blocks_per_sm ||
-        !has_room(dispatcher->gpu, room, needs))
-        return false;
+    dispatcher->resident[sm]++;
     uint64_t warps = lowest_free_warps(room->warps, launch->source->warps_per_block);
     unsigned slot = lowest_bit(~room->slots),
              source_slot = lowest_bit(~room->source_slots[launch->seat]);
@@ -37,7 +56,6 @@ static bool send_block(struct dispatcher *dispatcher, struct timing_launch *laun
     chip_send_block(dispatcher->chip, sm,
                     (struct block_arrival){max_u64(cycle, room->free_cycle), launch->sent_blocks++,
                                            warps, launch, slot, source_slot});
-    return true;
 }
 
 static void vacate(struct sm_room *room, unsigned slot) {
@@ -70,25 +88,55 @@ static struct timing_launch *whose_turn(const struct dispatcher *dispatcher, uin
     return first;
 }
 
-// Returns whether all of its blocks found room.
-static bool spread(struct dispatcher *dispatcher, struct timing_launch *launch, uint64_t cycle) {
-    for (unsigned most = 0, fuller = 1; fuller; most++) {
-        fuller = 0;
-        for (unsigned sm = 0; sm < dispatcher->gpu->sm_count; sm++) {
-            unsigned blocks = count_bits(dispatcher->rooms[sm].slots);
-            fuller +=
-                blocks > most || (blocks == most && send_block(dispatcher, launch, sm, cycle));
-            if (!has_blocks_left(launch)) return true;
-        }
+static bool is_empty(const struct dispatcher *dispatcher) {
+    for (unsigned sm = 0; sm < dispatcher->gpu->sm_count; sm++)
+        if (dispatcher->resident[sm]) return false;
+    return true;
+}
+
+static int ask_plugs(struct dispatcher *dispatcher, struct timing_launch *launch,
+                     const struct warpsim_placement *placement, uint64_t cycle) {
+    plugs_set_moment(dispatcher->plugs, &launch->record->counters, cycle);
+    EACH_PLUG (plug, dispatcher->plugs, place_block) {
+        int sm = plug->policy->place_block(&plug->context, placement);
+        if (sm == WARPSIM_NONE ? !is_empty(dispatcher) : placed_block_fits(&plug->context, sm))
+            return sm;
+        if (sm == WARPSIM_NONE)
+            plugs_refuse(dispatcher->plugs, plug,
+                         "place_block held a block back from an empty GPU");
+        else if (sm != WARPSIM_DEFAULT)
+            plugs_refuse(dispatcher->plugs, plug,
+                         "place_block gave SM %d, which has no room for the block", sm);
     }
-    return false;
+    return WARPSIM_DEFAULT;
+}
+
+// Returns whether the last of its blocks found room. `launch` may be NULL.
+static bool place_blocks(struct dispatcher *dispatcher, struct timing_launch *launch, int freed_sm,
+                         uint64_t cycle) {
+    if (!(dispatcher->placed = launch)) return false;
+    struct warpsim_placement placement = {
+        .block = {.kernel = launch->record->kernel_name, .launch = launch->record->number},
+        .sm_count = dispatcher->gpu->sm_count,
+        .resident = dispatcher->resident,
+        .freed_sm = freed_sm,
+        .last_sm = WARPSIM_NONE};
+    while (has_blocks_left(launch)) {
+        placement.block.block = launch->sent_blocks;
+        int sm = UNLIKELY(dispatcher->plugs) ? ask_plugs(dispatcher, launch, &placement, cycle)
+                                             : WARPSIM_DEFAULT;
+        if (sm == WARPSIM_DEFAULT)
+            sm = POLICY_EMPTIEST_SM.place_block(&dispatcher->built_in.context, &placement);
+        if (sm == WARPSIM_NONE) return false;
+        send_block(dispatcher, launch, placement.last_sm = sm, cycle);
+    }
+    return true;
 }
 
 // A launch that is still on its way to the GPU gets the room that the others leave.
 static void fill_all(struct dispatcher *dispatcher, uint64_t cycle) {
-    struct timing_launch *launch;
-    while ((launch = whose_turn(dispatcher, cycle)) && spread(dispatcher, launch, cycle)) continue;
-    while ((launch = whose_turn(dispatcher, NEVER)) && spread(dispatcher, launch, cycle)) continue;
+    while (place_blocks(dispatcher, whose_turn(dispatcher, cycle), WARPSIM_NONE, cycle)) continue;
+    while (place_blocks(dispatcher, whose_turn(dispatcher, NEVER), WARPSIM_NONE, cycle)) continue;
 }
 
 void dispatch_add(struct dispatcher *dispatcher, struct timing_launch *launch, uint64_t cycle) {
@@ -102,17 +150,9 @@ void dispatch_add(struct dispatcher *dispatcher, struct timing_launch *launch, u
     fill_all(dispatcher, cycle);
 }
 
-// Returns whether the last of its blocks found room. `launch` may be NULL.
-static bool pack(struct dispatcher *dispatcher, struct timing_launch *launch, unsigned sm,
-                 uint64_t cycle) {
-    while (launch && send_block(dispatcher, launch, sm, cycle))
-        if (!has_blocks_left(launch)) return true;
-    return false;
-}
-
 static void refill(struct dispatcher *dispatcher, unsigned sm, uint64_t cycle) {
-    if (pack(dispatcher, whose_turn(dispatcher, cycle), sm, cycle) ||
-        pack(dispatcher, whose_turn(dispatcher, NEVER), sm, cycle))
+    if (place_blocks(dispatcher, whose_turn(dispatcher, cycle), (int)sm, cycle) ||
+        place_blocks(dispatcher, whose_turn(dispatcher, NEVER), (int)sm, cycle))
         fill_all(dispatcher, cycle);
 }
 
@@ -145,6 +185,7 @@ void dispatch_to_free_slots(struct dispatcher *dispatcher) {
         const struct block_retirement *retired = &sm->retired[next - 1];
         struct sm_room *room = &dispatcher->rooms[number];
         vacate(room, retired->slot);
+        dispatcher->resident[number]--;
         room->free_cycle = retired->cycle + turnaround_cycles + retired->drain_cycles;
         refill(dispatcher, number, retired->cycle + turnaround_cycles);
         if (next < sm->retired_count) {

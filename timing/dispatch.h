@@ -21,10 +21,17 @@ struct dispatcher {
     const struct gpu_config *gpu;
     struct chip *chip;
     struct sm_room *rooms;
-    struct timing_launch *launches; // all that run, in order of their turn
+    struct timing_launch *launches;     // all that run, in order of their turn
+    uint8_t *resident;                  // blocks, by SM
+    struct plug built_in;               // its context
+    struct plugs *plugs;                // usually NULL
+    const struct timing_launch *placed; // whose block is being placed
 };
 
-// Fills what room there is with the launch's blocks, emptiest SMs first.
+// False when out of memory.
+bool dispatcher_init(struct dispatcher *dispatcher, struct chip *chip);
+
+// Fills what room there is with the launch's blocks.
 void dispatch_add(struct dispatcher *dispatcher, struct timing_launch *launch, uint64_t cycle);
 
 // Between windows: answers each block that has retired with new ones, at least a window later.

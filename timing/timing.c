@@ -17,11 +17,9 @@ struct timing {
 };
 
 static bool build(struct timing *timing, struct thread_pool *pool, enum simd simd) {
-    const struct gpu_config *gpu = timing->gpu;
-    if (!store_init(&timing->store)) return false;
-    timing->dispatcher = (struct dispatcher){
-        gpu, &timing->chip, STORE_NEW(&timing->store, struct sm_room, gpu->sm_count), NULL};
-    return chip_init(&timing->chip, gpu, pool, simd, &timing->ledger, &timing->store);
+    return store_init(&timing->store) &&
+           chip_init(&timing->chip, timing->gpu, pool, simd, &timing->ledger, &timing->store) &&
+           dispatcher_init(&timing->dispatcher, &timing->chip);
 }
 
 struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool, enum simd simd) {
@@ -36,6 +34,7 @@ struct timing *timing_new(const struct gpu_config *gpu, struct thread_pool *pool
 void timing_free(struct timing *timing) {
     if (!timing) return;
     store_free(&timing->store);
+    error_clear(&timing->chip.board.fault);
     free(timing);
 }
 
@@ -92,6 +91,8 @@ bool timing_start(struct timing *timing, struct timing_launch *launch, uint64_t 
         *entries =
             STORE_NEW(&timing->store, struct ledger_entry, gpu->sm_count + gpu->dram_channels);
     if (!*entries) return false;
+    timing->chip.board.launches[launch->seat] =
+        (struct seated_launch){launch->record->kernel_name, launch->record->number};
     bool is_prepared = launch->in_graph && gpu->graph_launch_cycles;
     cycle = max_u64(cycle, timing->cycle);
     launch->record->start_cycle = cycle + (launch->in_graph ? 0 : gpu->launch_gap_cycles);
@@ -133,6 +134,7 @@ static void end_launch(struct timing *timing, struct timing_launch *launch, uint
     counters_set_cycles(total, cycles, gpu->sm_count * gpu->schedulers_per_sm);
     total->dram_cycles =
         divide_up(cycles * TICKS_PER_CYCLE, period_ticks(gpu, gpu->dram_mhz)) * gpu->dram_channels;
+    timing->chip.board.launches[launch->seat].kernel = "";
     launch->ended = true;
 }
 
@@ -198,6 +200,7 @@ bool timing_run_window(struct timing *timing, uint64_t stop_cycle, struct error 
     struct aftermath aftermath = {timing, error, false};
     chip_run_partitions(&timing->chip, (struct chore){commit_and_dispatch, &aftermath});
     if (!aftermath.sound) return false;
+    if (timing->chip.board.fault.kind) return error_move(error, &timing->chip.board.fault);
     if (timing->store.exhausted) return error_out_of_memory(error);
     end_finished_launches(timing);
     return true;

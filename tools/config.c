@@ -83,7 +83,7 @@ static bool print_config(struct gpu_flags *flags, struct error *error) {
     const struct gpu_config *gpu = config ? config_resolve(config, error) : NULL;
     if (gpu) {
         print_totals(gpu);
-        for (size_t i = 0; i < config_entry_count(); i++) {
+        for (size_t i = 0; i < config_entry_count(config); i++) {
             struct config_entry entry = config_entry(config, i);
             print_entry(&entry);
         }

@@ -69,6 +69,7 @@ static void list(struct listing *listing, const char *name, const char *kind, co
 
 static void list_all(struct listing *listing) {
     for (size_t i = 0; i < READING_COUNT; i++) {
+        if (!counter_exists(i)) continue;
         const struct counter_info *info = counter_info(i);
         const char *scope = counter_is_by_sm(i) ? "SM" : i < COUNTER_COUNT ? "launch" : "region";
         list(listing, info->name, "counter", scope, info->unit, info->meaning);

@@ -55,7 +55,8 @@ static void list_kernel(struct listing *listing, struct ptx_program *program, co
     char *readable = demangle_function(name);
     if (choose(listing, name, readable)) {
         struct error error = {0};
-        struct lowering_options options = {&ANY_CALLS, cubin_usage(cubin, name), .listing = stdout};
+        struct lowering_options options = {
+            .system_calls = &ANY_CALLS, .compiled = cubin_usage(cubin, name), .listing = stdout};
         printf("%skernel %s (%s) on %s\n", listing->listed++ ? "\n" : "",
                readable ? readable : name, name, listing->gpu->name);
         struct ptx_kernel *kernel =

@@ -33,7 +33,8 @@ static bool choose_metric(struct merge_flags *flags, const char *name, json_t *d
         json_object_foreach(definitions, name, definition) {
             json_put(&flags->chosen, name, json_false());
         }
-    } else if (json_object_get(definitions, name) || counter_find(name, &index, error)) {
+    } else if (json_object_get(definitions, name) || is_name_of_plugin_item(name) ||
+               counter_find(name, &index, error)) {
         json_put(&flags->chosen, name, json_true());
     } else {
         return false;

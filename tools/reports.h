@@ -9,9 +9,9 @@ struct reports;
 // Any of these may be NULL. Under mpirun, each rank has files of its own.
 struct report_wishes {
     const char *log_path, *stats_path;
-    const char *summary_path;        // in place of stderr
-    const struct stat_options *stat; // in place of the short summary
-    struct check_report *check;      // likewise
+    const char *summary_path;   // in place of stderr
+    struct stat_options *stat;  // in place of the short summary
+    struct check_report *check; // likewise
 };
 
 static inline bool wishes_need_detail(const struct report_wishes *wishes) {

@@ -60,9 +60,12 @@ static bool settle(const struct run_flags *flags, struct config *config, struct 
                              wall_seconds(),
                              environment_rank(),
                              flags->traces};
-    return run->gpu && selection_check(&run->gpu->selection, error) &&
-           pass_on_threads(flags->threads, error) && pass_on_config(config, error) &&
-           pass_on_detail(&flags->reports, error) && pass_on_check(flags->reports.check, error);
+    if (!run->gpu) return false;
+    counters_name_policies(run->gpu);
+    return (!flags->reports.stat || stat_choose_of_policies(flags->reports.stat, error)) &&
+           selection_check(&run->gpu->selection, error) && pass_on_threads(flags->threads, error) &&
+           pass_on_config(config, error) && pass_on_detail(&flags->reports, error) &&
+           pass_on_check(flags->reports.check, error);
 }
 
 static int fail_to_start(struct error *error) {

@@ -233,6 +233,22 @@ static bool check_format_and_version(struct reader *reader) {
                      integer_at(root, "version"), STATS_VERSION);
 }
 
+// Plug-ins' counters are known only from the file's own definitions.
+static bool adopt_counters(struct reader *reader, json_t *definitions) {
+    const char *name;
+    const json_t *definition;
+    json_object_foreach(definitions, name, definition) {
+        struct warpsim_counter counter = {name, text_at(definition, "unit"),
+                                          text_at(definition, "meaning")};
+        if (is_name_of_plugin_item(name) && !counter_adopt(&counter, &(size_t){0}))
+            return error_set(
+                reader->error, ERROR_UNSUPPORTED,
+                "brings the counters of these runs' plug-ins to over %d; give fewer runs at once",
+                WARPSIM_MOST_COUNTERS);
+    }
+    return true;
+}
+
 static bool read_member(struct reader *reader, const char *key) {
     struct json_stream *stream = &reader->stream;
     json_t **root = &reader->file->root;
@@ -247,6 +263,7 @@ static bool read_member(struct reader *reader, const char *key) {
     else
         json_decref(value);
     if (!*root) return out_of_memory(reader);
+    if (strcmp(key, "definitions") == 0 && !adopt_counters(reader, value)) return false;
     for (size_t i = 0; is_list && json_stream_next_item(stream, i); i++)
         if (!read_item(reader, key, i)) return false;
     return json_stream_is_sound(stream) && check_format_and_version(reader);

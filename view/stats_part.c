@@ -20,20 +20,39 @@ static bool set_option(struct config *config, const char *name, const json_t *va
     return is_set;
 }
 
-static const struct gpu_config *gpu_of(const struct stats_file *file, struct config *config,
-                                       struct error *error) {
+static void note_policies(const struct stats_file *file, struct gpu_config *gpu) {
+    const char *name, *paths = text_at(json_object_get(file->root, "config"), "policy");
+    const json_t *definition;
+    size_t index;
+    if (paths) snprintf(gpu->policy_paths, sizeof gpu->policy_paths, "%s", paths);
+    json_object_foreach(json_object_get(file->root, "definitions"), name, definition) {
+        if (is_name_of_plugin_item(name) &&
+            counter_adopt(&(struct warpsim_counter){.name = name}, &index))
+            gpu->policy_counters |= 1U << (index - COUNTER_INDEX(of_policies));
+    }
+}
+
+// Plug-ins are not loaded: results must open without them, and must never run code.
+static bool read_gpu(const struct stats_file *file, struct config *config, struct gpu_config *gpu,
+                     struct error *error) {
     struct error cause = {0};
     const char *name;
     json_t *value;
     json_object_foreach(json_object_get(file->root, "config"), name, value) {
-        if (!set_option(config, name, value, &cause)) break;
+        bool is_of_plugin = strcmp(name, "policy") == 0 || is_name_of_plugin_item(name);
+        if (!is_of_plugin && !set_option(config, name, value, &cause)) break;
     }
-    const struct gpu_config *gpu = cause.kind ? NULL : config_resolve(config, &cause);
-    if (!gpu)
+    if (!cause.kind) config_set(config, "policy=" NO_POLICY, &cause);
+    const struct gpu_config *resolved = cause.kind ? NULL : config_resolve(config, &cause);
+    if (resolved) {
+        *gpu = *resolved;
+        note_policies(file, gpu);
+    } else {
         error_set(error, ERROR_IO, "%s has a config that this warpsim cannot use: %s", file->path,
                   error_message(&cause));
+    }
     error_clear(&cause);
-    return gpu;
+    return resolved;
 }
 
 static bool includes(const json_t *processes, json_int_t process) {
@@ -156,9 +175,10 @@ static json_t *part_value(const struct stats_file *file, const json_t *processes
 
 json_t *stats_part(const struct stats_file *file, const json_t *processes, struct error *error) {
     struct config *config = config_new();
-    const struct gpu_config *gpu = config ? gpu_of(file, config, error) : NULL;
-    json_t *part = gpu ? part_value(file, processes, gpu) : NULL;
-    if (!part && (gpu || !config)) error_out_of_memory(error);
+    struct gpu_config gpu;
+    bool has_gpu = config && read_gpu(file, config, &gpu, error);
+    json_t *part = has_gpu ? part_value(file, processes, &gpu) : NULL;
+    if (!part && (has_gpu || !config)) error_out_of_memory(error);
     config_free(config);
     return part;
 }

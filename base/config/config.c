@@ -38,10 +38,13 @@ bool config_read_builtin(struct config *config, const char *name, struct error *
     return false;
 }
 
-size_t config_entry_count(void) { return option_count; }
+size_t config_entry_count(const struct config *config) {
+    return option_count + config->resolved_plugin_settings.count;
+}
 
 struct config_entry config_entry(const struct config *config, size_t index) {
-    return option_entry(&option_table[index], &config->resolved);
+    return index < option_count ? option_entry(&option_table[index], &config->resolved)
+                                : plugin_entry(config, index - option_count);
 }
 
 size_t config_ignored_count(const struct config *config) { return config->resolved_ignored.count; }
@@ -51,7 +54,7 @@ const char *config_ignored_name(const struct config *config, size_t index) {
 }
 
 void config_write(const struct config *config, FILE *out) {
-    for (size_t i = 0; i < option_count; i++) {
+    for (size_t i = 0; i < config_entry_count(config); i++) {
         struct config_entry entry = config_entry(config, i);
         const char *quote = strchr(entry.text, ' ') ? "\"" : "";
         fprintf(out, "-%s %s%s%s\n", entry.name, quote, entry.text, quote);

@@ -44,7 +44,8 @@ struct config_entry {
     char text[KERNEL_NAMES_BYTES]; // as a file would give it, less any quotes
 };
 
-size_t config_entry_count(void);
+// Those of the plug-ins come last.
+size_t config_entry_count(const struct config *config);
 struct config_entry config_entry(const struct config *config, size_t index);
 
 // The options that were read but mean nothing here, each once and without its dash. A part of a

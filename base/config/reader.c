@@ -78,6 +78,8 @@ static bool apply(struct config *config, const char *typed_name, const char *val
     const char *name = spelling_current_name(typed_name);
     const struct spelling *spelling = spelling_find(name);
     const struct config_option *option = spelling ? NULL : option_find(name);
+    if (!spelling && !option && strchr(name, '.') && !strchr(name, '=') && !ignorable_find(name))
+        return plugin_option_store(config, name, value, error);
     if (!spelling && !option)
         return ignorable_find(name) ? ignored_add(&config->given_ignored, name)
                                     : say_unknown(typed_name, error);

@@ -283,7 +283,7 @@ const struct gpu_config *config_resolve(struct config *config, struct error *err
     static bool (*const steps[])(struct config *, struct error *) = {
         resolve_limits, resolve_sms,        resolve_occupancy,   resolve_pipelines, resolve_l1,
         resolve_l2,     resolve_lines,      check_ranges,        check_cache_sizes, resolve_network,
-        resolve_flits,  resolve_dram_banks, resolve_dram_queues,
+        resolve_flits,  resolve_dram_banks, resolve_dram_queues, resolve_plugins,
     };
     config->resolved = config->given;
     config->resolved_ignored = config->given_ignored;

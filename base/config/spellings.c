@@ -275,6 +275,7 @@ static const struct spelling spellings[] = {
     {"gpgpu_flush_cache", set_both_flushes, true},
     {"network_mode", set_network_mode, false},
     {"inter_config_file", set_network_file, false},
+    {"policy", set_policy, false},
     {"icnt_flit_size", set_flit_size, false},
     {"icnt_in_buffer_limit", set_network_buffer, false},
     {"gpgpu_dram_timing_opt", unpack_dram_timing, false},

@@ -32,6 +32,17 @@ struct ignored {
     const char *names[MAX_IGNORED_NAMES];
 };
 
+enum { MAX_PLUGIN_SETTINGS = MAX_POLICIES * WARPSIM_MOST_OPTIONS };
+
+struct plugin_settings {
+    size_t count;
+    struct plugin_setting {
+        char name[48]; // such as "ccws.boost"
+        double value;
+        const char *help;
+    } items[MAX_PLUGIN_SETTINGS];
+};
+
 // `given` is kept apart from `resolved`, so that a config can take more lines and resolve again.
 struct config {
     struct settings given, resolved;
@@ -39,6 +50,7 @@ struct config {
     bool has_options;              // any has been read
     size_t file_count, file_bytes; // read so far
     struct ignored given_ignored, resolved_ignored;
+    struct plugin_settings given_plugin_settings, resolved_plugin_settings;
 };
 
 // One option of a file or a command line, on its way into a config.
@@ -76,6 +88,14 @@ const char *ignorable_find(const char *name);
 const char *ignorable_name(size_t index); // NULL past the last
 // Takes any name that can be listed, and returns false for another.
 bool ignored_add(struct ignored *ignored, const char *name);
+
+// plugins.c
+bool set_policy(const struct assignment *assignment);
+// `text` may be NULL.
+bool plugin_option_store(struct config *config, const char *name, const char *text,
+                         struct error *error);
+bool resolve_plugins(struct config *config, struct error *error);
+struct config_entry plugin_entry(const struct config *config, size_t index);
 
 // files.c
 // Gives the text, which the caller frees, or NULL.

@@ -226,7 +226,7 @@ static const char *const probes[] = {"0", "1", "3", "64", "4096", "0xffffffff"};
 START_TEST(any_value_is_refused_or_sound) {
     struct config *names = load_config(NULL, "");
     size_t accepted = 0;
-    for (size_t i = 0; i < config_entry_count(); i++) {
+    for (size_t i = 0; i < config_entry_count(names); i++) {
         char line[128];
         snprintf(line, sizeof line, "-%s %s", config_entry(names, i).name, probes[_i]);
         struct config *config = config_new();

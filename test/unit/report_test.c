@@ -86,6 +86,7 @@ START_TEST(counters_have_distinct_names_in_the_order_of_the_struct) {
                      "l1_local_read_miss");
     ck_assert_str_eq(counter_info(COUNTER_COUNT - 1)->name, "l2_instruction_read_refusal");
     for (size_t i = 0; i < READING_COUNT; i++) {
+        if (counter_is_of_policy(i)) continue;
         struct counter_info info = *counter_info(i);
         ck_assert(*info.unit && *info.meaning && strlen(info.meaning) < sizeof info.meaning - 1);
         for (size_t j = 0; j < i; j++) ck_assert(strcmp(info.name, counter_info(j)->name) != 0);
@@ -183,7 +184,8 @@ START_TEST(the_json_is_valid_after_every_step) {
     ck_assert_str_eq(second, "caf?");
     ck_assert_int_eq(cycles, 6000);
     ck_assert_double_eq(ipc, 1.5);
-    ck_assert_uint_eq(json_object_size(json_object_get(document, "config")), config_entry_count());
+    ck_assert_uint_eq(json_object_size(json_object_get(document, "config")),
+                      config_entry_count(run.config));
     json_decref(document);
     close(file);
 }

@@ -343,13 +343,15 @@ ALWAYS_INLINE struct sm_warp *warp_numbered(struct sm *sm, unsigned number) {
 ALWAYS_INLINE void take_turns(struct sm *sm, unsigned after, warp_choice *choose, bool is_watched,
                               uint64_t cycle) {
     for (uint64_t waiting = sm->ready; waiting;) {
-        unsigned first = warp_after(waiting, after), number = first;
+        unsigned first = warpsim_warp_after(waiting, after), number = first;
         struct scheduler *scheduler = sm->schedulers_of_warps[first];
         uint64_t own = waiting & scheduler->warps;
         waiting ^= own;
         if (UNLIKELY(scheduler->next_slot_cycle > cycle)) continue;
-        if (choose) number = choose(own, &scheduler->history, &sm->view);
-        if (choose != greedy_then_oldest && number == NO_WARP) continue;
+        if (choose)
+            number = choose(choose == sm_plugs_choose_warp ? &sm->plugs->each->context : NULL, own,
+                            &scheduler->history, &sm->view);
+        if (choose != greedy_then_oldest && (int)number == WARPSIM_NONE) continue;
         struct sm_warp *warp = warp_numbered(sm, number);
         if (is_plain(warp, cycle)) {
             scheduler->history.last = number;
@@ -364,7 +366,10 @@ NEVER_INLINE void take_unusual_turns(struct sm *sm, uint64_t cycle) {
     bool is_fair_turn = sm->events == sm->next_fair_event;
     if (is_fair_turn) sm->next_fair_event += EVENTS_PER_FAIR_TURN;
     take_turns(sm, is_fair_turn ? sm->fair_turns++ % MAX_WARPS_PER_SM : sm->last_winner,
-               is_fair_turn ? NULL : sm->policy->choose, sm->is_watched, cycle);
+               is_fair_turn ? NULL
+               : sm->plugs  ? sm_plugs_choose_warp
+                            : sm->policy->choose_warp,
+               sm->is_watched, cycle);
 }
 
 // The usual policy is worth inlining.
@@ -373,7 +378,7 @@ ALWAYS_INLINE void run_schedulers(struct sm *sm, bool is_watched, uint64_t cycle
     sm->ready |= sm->wheel[slot];
     sm->wheel[slot] = 0;
     sm->wheel_slots &= ~(UINT64_C(1) << slot);
-    if (UNLIKELY(++sm->events == sm->next_fair_event || sm->policy != &WARP_POLICY_GTO))
+    if (UNLIKELY(++sm->events == sm->next_fair_event || !sm->is_greedy))
         take_unusual_turns(sm, cycle);
     else
         take_turns(sm, sm->last_winner, greedy_then_oldest, is_watched, cycle);

@@ -1,6 +1,7 @@
 // The load/store unit. Shared memory is a pipeline. Other accesses are split into lines, which
 // queue in order for L1 or the constant cache; one that is refused holds up all behind it.
 #include "timing/core/watch.h"
+#include "timing/memory/cache_plugs.h"
 
 enum { FIRST_LOADS = 32 };
 
@@ -424,6 +425,38 @@ static bool bypass_l1(struct sm *sm, const struct queued_access *queued,
     return true;
 }
 
+static void prefetch_for_plugs(struct sm *sm, const struct queued_access *queued,
+                               enum warpsim_outcome outcome, uint64_t cycle) {
+    uint64_t addresses[MAX_POLICIES * WARPSIM_MOST_PREFETCHES];
+    for (unsigned i = 0, count = cache_plugs_prefetches(&sm->l1, outcome, addresses); i < count;
+         i++) {
+        struct cache_result result =
+            cache_plugs_prefetch(&sm->l1, addresses[i], addresses[i], port_has_credit(&sm->port));
+        if (result.evicted_sectors)
+            send_write_back(sm, queued, result.evicted_address, result.evicted_sectors, cycle);
+        if (result.fetch)
+            send_fetch(sm, queued->entry, &queued->packet, addresses[i], result, cycle);
+        queued->entry->counters.l1_prefetch_sectors += count_bits(result.fetch);
+    }
+}
+
+static bool serve_with_plugs(struct sm *sm, const struct queued_access *queued,
+                             const struct line_request *request, uint64_t cycle) {
+    bool is_read = queued->packet.kind == PACKET_READ;
+    plugs_set_moment(sm->plugs, &queued->entry->counters, cycle);
+    cache_plugs_begin(&sm->l1, &queued->packet, request->address, request->address,
+                      request->sectors);
+    bool bypasses = is_read && cache_plugs_bypass(&sm->l1);
+    if (!(bypasses  ? bypass_l1(sm, queued, request, cycle)
+          : is_read ? read_l1(sm, queued, request, cycle)
+                    : write_l1(sm, queued, request, cycle)))
+        return false;
+    if (bypasses) cache_count(&sm->l1, access_of(sm, queued, request), 0, 0, false);
+    enum warpsim_outcome outcome = cache_plugs_end(&sm->l1);
+    if (is_read) prefetch_for_plugs(sm, queued, outcome, cycle);
+    return true;
+}
+
 static void note_refusal(struct sm *sm, const struct queued_access *queued, uint64_t cycle) {
     sm->port.starved = !port_has_credit(&sm->port);
     if (sm->refused_cycle != NEVER) return;
@@ -485,6 +518,8 @@ ALWAYS_INLINE uint64_t serve_queue(struct sm *sm, uint64_t cycle) {
     unsigned sectors =
         UNLIKELY(queued->bypasses_l1)
             ? take_pass(sm, queued, bypass_l1, is_read ? gpu->l1_lines_per_cycle : 1, cycle)
+        : UNLIKELY(sm->l1.plugs) && !is_constant
+            ? take_pass(sm, queued, serve_with_plugs, is_read ? gpu->l1_lines_per_cycle : 1, cycle)
         : !is_read    ? take_pass(sm, queued, write_l1, 1, cycle)
         : is_constant ? take_pass(sm, queued, read_constant, 1, cycle)
                       : take_pass(sm, queued, read_l1, gpu->l1_lines_per_cycle, cycle);

@@ -6,11 +6,11 @@
 #include "timing/core/watch.h"
 #include "timing/timing.h"
 
-static const struct warp_policy *const POLICIES[] = {
-    [SCHEDULER_LRR] = &WARP_POLICY_LRR,
-    [SCHEDULER_GTO] = &WARP_POLICY_GTO,
-    [SCHEDULER_TWO_LEVEL] = &WARP_POLICY_TWO_LEVEL,
-    [SCHEDULER_OLDEST] = &WARP_POLICY_OLDEST,
+static const struct warpsim_policy *const POLICIES[] = {
+    [SCHEDULER_LRR] = &POLICY_LRR,
+    [SCHEDULER_GTO] = &POLICY_GTO,
+    [SCHEDULER_TWO_LEVEL] = &POLICY_TWO_LEVEL,
+    [SCHEDULER_OLDEST] = &POLICY_OLDEST,
 };
 
 // A unit that is not split among the schedulers is the first one's.
@@ -54,6 +54,7 @@ bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account
         .gpu = gpu,
         .store = store,
         .policy = POLICIES[gpu->scheduler],
+        .is_greedy = gpu->scheduler == SCHEDULER_GTO,
         .account = account,
         .number = account.number,
         .view = {.parked = UINT64_MAX, .active_warps = gpu->active_warps},
@@ -101,7 +102,8 @@ static void take_over(struct sm *sm, const struct launch_record *record) {
     sm->last_winner = MAX_WARPS_PER_SM - 1;
     sm->next_fair_event = sm->events + 1 + EVENTS_PER_FAIR_TURN;
     for (unsigned i = 0; i < sm->gpu->schedulers_per_sm; i++)
-        sm->schedulers[i].history = (struct warp_history){.last = MAX_WARPS_PER_SM - 1};
+        sm->schedulers[i].history =
+            (struct warpsim_scheduler){.last = MAX_WARPS_PER_SM - 1, .number = i};
     if (!cache_is_filling(&sm->constant_cache)) cache_flush(&sm->constant_cache);
     if (sm->gpu->launch_flushes_icache && !cache_is_filling(&sm->instruction_cache))
         fetch_flush(sm);
@@ -170,6 +172,7 @@ static void start_block(struct sm *sm, struct block_arrival arrival, uint64_t cy
         sm->warp_start_cycle = first_issue + sm->gpu->warp_interval_cycles;
         issue_resume(sm, warp, deadline_of(first_issue, STALL_idle), cycle);
     }
+    if (UNLIKELY(sm->plugs)) sm_plugs_tell_block(sm, arrival.warps, cycle);
 }
 
 void sm_start_blocks(struct sm *sm, uint64_t cycle) {
@@ -207,7 +210,7 @@ static void count_life(struct sm *sm, const struct sm_warp *warp, uint64_t end) 
 }
 
 void sm_warp_exits(struct sm *sm, struct sm_warp *warp, uint64_t cycle) {
-    struct warp_view *view = &sm->view;
+    struct warpsim_warps *view = &sm->view;
     uint64_t *block = view->by_age;
     while (!(*block & warp->bit)) block++;
     *block &= ~warp->bit;

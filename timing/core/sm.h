@@ -6,11 +6,12 @@
 #pragma once
 #include "base/warp_source.h"
 #include "timing/core/coalesce.h"
-#include "timing/core/warp_policy.h"
 #include "timing/ledger.h"
 #include "timing/memory/address_map.h"
 #include "timing/memory/cache_access.h"
 #include "timing/memory/crossbar.h"
+#include "timing/plugs.h"
+#include "timing/policies/built_in.h"
 
 enum {
     WHEEL_CYCLES = 64,
@@ -53,7 +54,7 @@ struct scheduler {
     uint64_t next_slot_cycle; // the first issue slot that has not been counted
     uint64_t address_free;    // when its address unit has done the accesses so far
     uint32_t bank_cycles;     // of the op that issued last
-    struct warp_history history;
+    struct warpsim_scheduler history;
     struct sm_unit *units[UNIT_COUNT];
     struct sm_unit own_units[UNIT_SHARED];
 };
@@ -156,7 +157,8 @@ struct sm {
 
     const struct gpu_config *gpu;
     struct store *store;
-    const struct warp_policy *policy;
+    const struct warpsim_policy *policy;
+    struct plugs *plugs; // usually NULL
     struct account account;
     uint64_t window_end, arrival_wake, events_before;
     uint64_t warp_start_cycle; // the soonest for the next
@@ -177,7 +179,8 @@ struct sm {
     uint64_t next_fair_event;
     uint32_t last_winner, fair_turns; // the first is the last warp to have won a shared unit
     bool dual_issue;
-    struct warp_view view;
+    bool is_greedy; // the policy is gto, and no plug-in chooses
+    struct warpsim_warps view;
     struct scheduler schedulers[MAX_SCHEDULERS_PER_SM];
     struct scheduler *schedulers_of_warps[MAX_WARPS_PER_SM];
     deadline *scoreboards;
@@ -255,6 +258,12 @@ static inline enum step_request sm_take_request(struct sm *sm) {
     sm->step.request = REQUEST_NONE;
     return request;
 }
+
+// sm_plugs.c
+void sm_plug_in(struct sm *sm, struct plug_board *board);
+void sm_plugs_tell_block(struct sm *sm, uint64_t warps, uint64_t cycle);
+// Takes the context of any of the SM's plugs.
+warp_choice sm_plugs_choose_warp;
 
 // stalls.c
 // Counts each scheduler's slots before `cycle` as whatever its oldest warp is waiting for.

@@ -42,7 +42,7 @@ void stalls_count_until(struct sm *sm, uint64_t cycle) {
         struct scheduler *scheduler = &sm->schedulers[i];
         uint64_t live = sm->live & scheduler->warps;
         if (scheduler->next_slot_cycle >= cycle) continue;
-        if (live) count_oldest(sm, scheduler, oldest_warp(live, &sm->view), cycle);
+        if (live) count_oldest(sm, scheduler, warpsim_oldest_warp(live, &sm->view), cycle);
         scheduler->next_slot_cycle = cycle;
     }
 }

@@ -48,6 +48,7 @@ struct cache {
     uint32_t set_count, ways, most_ways, line_shift;
     uint8_t all_sectors;
     bool is_empty, holds_packets;
+    struct cache_plugs *plugs; // usually NULL
     struct cache_config config;
 
     uint32_t pending_lines;
@@ -102,3 +103,8 @@ static inline void cache_preload_fill(const struct cache *cache, uint32_t line) 
 bool cache_open(struct cache *cache);
 bool cache_add_waiters(struct cache *cache);
 void cache_restart_clock(struct cache *cache, uint32_t set);
+
+// cache_plugs.c, for a cache that has them.
+uint32_t cache_plugs_set(const struct cache *cache, uint64_t number, uint32_t usual_set);
+uint32_t cache_plugs_victim(struct cache *cache, uint32_t set, uint32_t usual_way);
+void cache_plugs_evict(struct cache *cache, uint32_t line);

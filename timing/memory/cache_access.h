@@ -33,6 +33,7 @@ static inline uint64_t cache_address_of(const struct cache *cache, uint32_t line
 ALWAYS_INLINE struct cache_spot cache_find(const struct cache *cache, uint64_t address) {
     uint64_t number = address >> cache->line_shift;
     uint32_t set = deal(number, cache->set_divisor, cache->config.hashed_index);
+    if (UNLIKELY(cache->plugs)) set = cache_plugs_set(cache, number, set);
     uint32_t first = set * cache->most_ways;
     for (uint32_t left = cache->ways;; left -= WAYS_AT_ONCE, first += WAYS_AT_ONCE) {
         EACH_BIT (way, ways_matching(&cache->prints[first], left, (int)number | PRINT_IN_USE))
@@ -66,13 +67,17 @@ ALWAYS_INLINE bool cache_allocate(struct cache *cache, struct cache_spot *spot, 
     } else {
         int16_t least = ways_least(&cache->stamps[line], cache->ways);
         if (least >= 0) return false;
-        line += ways_first_with(&cache->stamps[line], cache->ways, least);
+        uint32_t way = ways_first_with(&cache->stamps[line], cache->ways, least);
+        if (UNLIKELY(cache->plugs))
+            least = cache->stamps[line + (way = cache_plugs_victim(cache, spot->set, way))];
+        line += way;
         if (least & STAMP_DIRTY) {
             if (!can_send) return false;
             result->evicted_sectors = cache->lines[line].dirty;
             result->evicted_address = cache_address_of(cache, line);
             set->dirty_lines--;
         }
+        if (UNLIKELY(cache->plugs)) cache_plugs_evict(cache, line);
     }
     cache->prints[line] = cache_print_of(spot->number);
     cache->stamps[line] = 0;

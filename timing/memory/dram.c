@@ -1,6 +1,7 @@
 #include "timing/memory/dram.h"
 
 #include "timing/memory/address_map.h"
+#include "timing/policies/built_in.h"
 
 enum {
     READ_TO_WRITE_GAP_CYCLES = 2,
@@ -15,7 +16,8 @@ bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct account a
     *dram = (struct dram){
         .wake = NEVER,
         .gpu = gpu,
-        .policy = gpu->dram_scheduler == DRAM_FIFO ? &DRAM_POLICY_FIFO : &DRAM_POLICY_FRFCFS,
+        .policy = gpu->dram_scheduler == DRAM_FIFO ? &POLICY_DRAM_FIFO : &POLICY_DRAM_FRFCFS,
+        .built_in.owner = dram,
         .account = account,
         .timing = gpu->dram_timing,
         .period_ticks = period_ticks(gpu, gpu->dram_mhz),
@@ -41,7 +43,7 @@ bool dram_init(struct dram *dram, const struct gpu_config *gpu, struct account a
                                    ? i % gpu->dram_bank_groups
                                    : i / (gpu->dram_banks / gpu->dram_bank_groups);
     }
-    dram->requests = STORE_NEW(store, struct dram_request,
+    dram->requests = STORE_NEW(store, struct held_request,
                                gpu->dram_queue_entries + gpu->dram_write_queue_entries);
     return dram->requests;
 }
@@ -90,11 +92,11 @@ static void close_row_if_idle(struct dram *dram, unsigned number, uint64_t cycle
 
 struct packet *dram_enqueue(struct dram *dram, const struct packet *packet, uint64_t address,
                             unsigned sectors, bool is_write, uint64_t core_cycle) {
-    struct dram_request *request = dram->free_requests;
+    struct warpsim_dram_request *request = dram->free_requests;
     if (request)
         dram->free_requests = request->next;
     else
-        request = &dram->requests[dram->requests_touched++];
+        request = &dram->requests[dram->requests_touched++].request;
     uint64_t row = address & ~(dram->gpu->dram_bank_bits | dram->gpu->dram_column_bits);
     unsigned bank = bank_of(dram->gpu, address, row);
     request->next = NULL;
@@ -104,10 +106,10 @@ struct packet *dram_enqueue(struct dram *dram, const struct packet *packet, uint
     request->bank = bank;
     request->bursts = dram->bursts_of_sectors[sectors];
     request->is_write = is_write;
-    request->packet = *packet;
+    *packet_of(request) = *packet;
     if (dram->next_refresh <= request->arrival) refresh_until(dram, request->arrival);
     close_row_if_idle(dram, bank, request->arrival);
-    struct dram_queue *queue = &dram->queues[is_write && dram->queues[1].capacity];
+    struct warpsim_dram_queue *queue = &dram->queues[is_write && dram->queues[1].capacity];
     *(queue->first[bank] ? &queue->last[bank]->next : &queue->first[bank]) = request;
     queue->last[bank] = request;
     if (!queue->first_hit[bank] && row == dram->banks[bank].open_row)
@@ -118,19 +120,21 @@ struct packet *dram_enqueue(struct dram *dram, const struct packet *packet, uint
     dram->chosen = NULL;
     uint64_t soonest = max_u64(request->arrival, min_u64(dram->bus_ready[0], dram->bus_ready[1]));
     dram->wake = min_u64(dram->wake, core_cycle_of(dram, soonest));
-    return &request->packet;
+    return packet_of(request);
 }
 
-static struct dram_request *first_in_row(struct dram_request *request, uint64_t row) {
+static struct warpsim_dram_request *first_in_row(struct warpsim_dram_request *request,
+                                                 uint64_t row) {
     while (request && request->row != row) request = request->next;
     return request;
 }
 
-static void unlink_request(struct dram *dram, struct dram_queue *queue,
-                           struct dram_request *request) {
+static void unlink_request(struct dram *dram, struct warpsim_dram_queue *queue,
+                           struct warpsim_dram_request *request) {
     unsigned bank = request->bank;
-    struct dram_request *before = NULL;
-    for (struct dram_request *other = queue->first[bank]; other != request; other = other->next)
+    struct warpsim_dram_request *before = NULL;
+    for (struct warpsim_dram_request *other = queue->first[bank]; other != request;
+         other = other->next)
         before = other;
     *(before ? &before->next : &queue->first[bank]) = request->next;
     if (!request->next) queue->last[bank] = before;
@@ -142,7 +146,7 @@ static void unlink_request(struct dram *dram, struct dram_queue *queue,
     dram->free_requests = request;
 }
 
-static void open_row(struct dram *dram, const struct dram_request *request) {
+static void open_row(struct dram *dram, const struct warpsim_dram_request *request) {
     struct dram_bank *bank = &dram->banks[request->bank];
     uint64_t cycle = dram_activate_cycle(dram, request);
     bank->open_row = request->row;
@@ -150,15 +154,15 @@ static void open_row(struct dram *dram, const struct dram_request *request) {
     bank->precharge_ready = cycle + dram->timing.ras;
     bank->activate_ready = cycle + dram->timing.rc;
     dram->activate_ready = cycle + dram->timing.rrd;
-    for (struct dram_queue *queue = dram->queues; queue < dram->queues + 2; queue++)
+    for (struct warpsim_dram_queue *queue = dram->queues; queue < dram->queues + 2; queue++)
         queue->first_hit[request->bank] = first_in_row(queue->first[request->bank], request->row);
 }
 
 // A request's bursts go back to back.
-static void serve(struct dram *dram, struct dram_request *request, uint64_t cycle) {
+static void serve(struct dram *dram, struct warpsim_dram_request *request, uint64_t cycle) {
     const struct dram_timing *timing = &dram->timing;
     struct dram_bank *bank = &dram->banks[request->bank];
-    struct counters *counters = account_counters(dram->account, request->packet.kernel);
+    struct counters *counters = account_counters(dram->account, packet_of(request)->kernel);
     bool hit = bank->open_row == request->row;
     if (!hit) open_row(dram, request);
     if (!dram->gpu->dram_ignore_banks)
@@ -180,32 +184,80 @@ static void serve(struct dram *dram, struct dram_request *request, uint64_t cycl
             data_end + (dram->gpu->dram_ignore_banks ? 0 : READ_TO_WRITE_GAP_CYCLES);
         dram->bus_ready[1] = max_u64(next + timing->wl, bus_free) - timing->wl;
         bank->precharge_ready = max_u64(bank->precharge_ready, last + timing->rtp);
-        queue_push(&dram->finished, &request->packet,
+        queue_push(&dram->finished, packet_of(request),
                    core_cycle_of(dram, data_end) + dram->gpu->dram_latency_cycles);
     }
     dram->served++;
     unlink_request(dram, &dram->queues[request->is_write && dram->queues[1].capacity], request);
 }
 
-static struct dram_request *choose(struct dram *dram) {
-    const struct dram_queue *reads = &dram->queues[0], *writes = &dram->queues[1];
+static struct warpsim_origin request_origin(const struct warpsim_context *context,
+                                            const struct warpsim_dram_request *request) {
+    const struct dram *dram = owner_of(context);
+    return origin_of_packet(dram->plugs->board, packet_of(request));
+}
+
+static uint64_t request_cycle(const struct warpsim_context *context,
+                              const struct warpsim_dram_request *request) {
+    return dram_column_cycle(owner_of(context), request);
+}
+
+struct plugs *dram_plug_in(struct dram *dram, struct plug_board *board, uint32_t number) {
+    static const struct warpsim_services SERVICES = {.request_origin = request_origin,
+                                                     .request_cycle = request_cycle};
+    struct plugs *plugs = plugs_new(board, PLACE_PARTITION, number, dram, &SERVICES);
+    dram->plugs = plugs && plugs->chooses_requests ? plugs : NULL;
+    return plugs;
+}
+
+static bool holds(const struct warpsim_dram_queue *queue,
+                  const struct warpsim_dram_request *wanted) {
+    EACH_BIT (bank, queue->busy_banks)
+        for (const struct warpsim_dram_request *request = queue->first[bank]; request;
+             request = request->next)
+            if (request == wanted) return true;
+    return false;
+}
+
+// It counts for the launch of the oldest request.
+static const struct warpsim_dram_request *
+ask_plugs(struct dram *dram, const struct warpsim_dram_queue *queue, uint64_t core_cycle) {
+    const struct packet *oldest = packet_of(POLICY_DRAM_FIFO.choose_request(NULL, queue));
+    plugs_set_moment(dram->plugs, account_counters(dram->account, oldest->kernel), core_cycle);
+    EACH_PLUG (plug, dram->plugs, choose_request) {
+        const struct warpsim_dram_request *request =
+            plug->policy->choose_request(&plug->context, queue);
+        if (request && holds(queue, request)) return request;
+        if (request)
+            plugs_refuse(dram->plugs, plug, "choose_request gave one that is not in the queue");
+    }
+    return NULL;
+}
+
+static struct warpsim_dram_request *choose(struct dram *dram, uint64_t core_cycle) {
+    const struct warpsim_dram_queue *reads = &dram->queues[0], *writes = &dram->queues[1];
     if (writes->count <= dram->gpu->dram_write_drain_stop)
         dram->draining_writes = false;
     else if (writes->count >= dram->gpu->dram_write_drain_start)
         dram->draining_writes = true;
     bool writes_go = dram->draining_writes || (!reads->count && dram->gpu->dram_writes_when_idle);
-    const struct dram_queue *queue = writes_go ? writes : reads;
+    const struct warpsim_dram_queue *queue = writes_go ? writes : reads;
     if (!queue->count) return NULL;
     if (dram->served % MAX_OVERTAKES == 0) {
-        struct dram_request *oldest = DRAM_POLICY_FIFO.choose(dram, queue);
+        struct warpsim_dram_request *oldest =
+            (struct warpsim_dram_request *)POLICY_DRAM_FIFO.choose_request(NULL, queue);
         if (oldest->sequence + MAX_OVERTAKES < dram->served) return oldest;
     }
-    return dram->policy->choose(dram, queue);
+    const struct warpsim_dram_request *chosen =
+        UNLIKELY(dram->plugs) ? ask_plugs(dram, queue, core_cycle) : NULL;
+    return (struct warpsim_dram_request *)(chosen ? chosen
+                                                  : dram->policy->choose_request(
+                                                        &dram->built_in.context, queue));
 }
 
 void dram_advance(struct dram *dram, uint64_t core_cycle) {
     while (dram->wake <= core_cycle) {
-        if (!dram->chosen) dram->chosen = choose(dram);
+        if (!dram->chosen) dram->chosen = choose(dram, core_cycle);
         if (!dram->chosen) {
             dram->wake = NEVER;
             return;
@@ -228,7 +280,7 @@ void dram_preload(const struct dram *dram) {
     size_t banks = dram->gpu->dram_banks;
     preload_range(dram->group_ready, dram->gpu->dram_bank_groups * sizeof *dram->group_ready);
     preload_range(dram->banks, banks * sizeof *dram->banks);
-    for (const struct dram_queue *queue = dram->queues; queue < dram->queues + 2; queue++) {
+    for (const struct warpsim_dram_queue *queue = dram->queues; queue < dram->queues + 2; queue++) {
         preload_range(queue->first, banks * sizeof(void *));
         preload_range(queue->last, banks * sizeof(void *));
         preload_range(queue->first_hit, banks * sizeof(void *));

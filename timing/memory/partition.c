@@ -1,6 +1,7 @@
 #include "timing/memory/partition.h"
 
 #include "timing/memory/cache_access.h"
+#include "timing/memory/cache_plugs.h"
 
 // Keeps a slice's copies apart from its own lines.
 #define COPY_ADDRESS_BIT (UINT64_C(1) << 48)
@@ -31,6 +32,13 @@ bool partition_init(struct partition *partition, const struct gpu_config *gpu,
         slice->cache.holds_packets = true;
     }
     return dram_init(&partition->dram, gpu, account, store);
+}
+
+void partition_plug_in(struct partition *partition, struct plug_board *board, uint32_t number) {
+    struct plugs *plugs = dram_plug_in(&partition->dram, board, number);
+    for (uint32_t i = 0; i < partition->slice_count; i++)
+        cache_plug_in(&partition->slices[i].cache, plugs, WARPSIM_L2);
+    partition->serves_ahead &= !partition->slices->cache.plugs;
 }
 
 static struct counters *counters_of(const struct partition *partition,
@@ -191,6 +199,14 @@ static void drop_copy(const struct partition *partition, const struct slice *sli
         cache_invalidate(&partner_of(partition, slice)->cache, slice_address | COPY_ADDRESS_BIT);
 }
 
+ALWAYS_INLINE void fetch_from_dram(struct moment at, const struct packet *cause, uint64_t address,
+                                   struct cache_result miss) {
+    if (!miss.fetch) return;
+    struct packet *fetch = send_to_dram(at, cause, address, miss.fetch, false);
+    fetch->tag = miss.line;
+    fetch->sectors = miss.fetch;
+}
+
 // For an address of the slice's own. `kind` is the packet's.
 ALWAYS_INLINE bool accept_own(struct moment at, const struct packet *packet,
                               enum packet_kind kind) {
@@ -203,11 +219,7 @@ ALWAYS_INLINE bool accept_own(struct moment at, const struct packet *packet,
                                      ? cache_write(cache, access, packet->words, true, true)
                                      : read_or_hold(cache, access, packet, dirties);
     if (result.refused) return false;
-    if (result.fetch) {
-        struct packet *fetch = send_to_dram(at, packet, access.address, result.fetch, false);
-        fetch->tag = result.line;
-        fetch->sectors = result.fetch;
-    }
+    fetch_from_dram(at, packet, access.address, result);
     if (!result.waits) reply(at, packet);
     if (dirties && !packet->crossed) drop_copy(at.partition, at.slice, access.address);
     if (dirties && dirty_ways && !result.evicted_sectors &&
@@ -222,14 +234,63 @@ static bool accept_atomic(struct moment at, const struct packet *packet) {
     return accept_own(at, packet, PACKET_ATOMIC);
 }
 
-// Returns false if the request must wait.
-ALWAYS_INLINE bool accept(struct moment at, const struct packet *packet) {
+ALWAYS_INLINE bool accept_plainly(struct moment at, const struct packet *packet) {
     if (UNLIKELY(at.partition->gpu->perfect_memory)) return accept_perfectly(at, packet);
     if (UNLIKELY(!cache_is_on(&at.slice->cache))) return pass_to_dram(at, packet);
     if (packet->is_far && !packet->crossed) return accept_far(at, packet);
     if (packet->kind == PACKET_READ) return accept_own(at, packet, PACKET_READ);
     if (packet->kind == PACKET_WRITE) return accept_own(at, packet, PACKET_WRITE);
     return accept_atomic(at, packet);
+}
+
+static bool bypass(struct moment at, struct packet packet) {
+    packet.skips_l2 = true;
+    if (!pass_to_dram(at, &packet)) return false;
+    cache_count(&at.slice->cache, access_of(at.partition, &packet), 0, 0, false);
+    return true;
+}
+
+static void prefetch_for_plugs(struct moment at, const struct packet *packet,
+                               enum warpsim_outcome outcome) {
+    struct partition *partition = at.partition;
+    struct cache *cache = &at.slice->cache;
+    uint64_t addresses[MAX_POLICIES * WARPSIM_MOST_PREFETCHES];
+    for (unsigned i = 0, count = cache_plugs_prefetches(cache, outcome, addresses); i < count;
+         i++) {
+        if (slice_of(&partition->map, addresses[i]) != slice_of(&partition->map, packet->address))
+            continue;
+        uint64_t address = address_in_slice(&partition->map, addresses[i]);
+        struct cache_result result =
+            cache_plugs_prefetch(cache, addresses[i], address, dram_has_room(&partition->dram));
+        fetch_from_dram(at, packet, address, result);
+        if (result.evicted_sectors)
+            send_to_dram(at, packet, result.evicted_address, result.evicted_sectors, true);
+        counters_of(partition, packet)->l2_prefetch_sectors += count_bits(result.fetch);
+    }
+}
+
+// Only a line's own slice bypasses and prefetches, and not one that keeps a copy.
+NEVER_INLINE bool accept_with_plugs(struct moment at, const struct packet *packet) {
+    struct cache *cache = &at.slice->cache;
+    struct cache_access access = access_of(at.partition, packet);
+    bool is_copy = packet->is_far && !packet->crossed,
+         is_own_read = packet->kind == PACKET_READ && !is_copy;
+    plugs_set_moment(cache->plugs->plugs, counters_of(at.partition, packet), at.cycle);
+    cache_plugs_begin(cache, packet, packet->address,
+                      access.address | (is_copy ? COPY_ADDRESS_BIT : 0), access.sectors);
+    if (!(is_own_read && cache_plugs_bypass(cache) ? bypass(at, *packet)
+                                                   : accept_plainly(at, packet)))
+        return false;
+    enum warpsim_outcome outcome = cache_plugs_end(cache);
+    if (is_own_read) prefetch_for_plugs(at, packet, outcome);
+    return true;
+}
+
+// Returns false if the request must wait.
+ALWAYS_INLINE bool accept(struct moment at, const struct packet *packet) {
+    return UNLIKELY(at.slice->cache.plugs) && !at.partition->gpu->perfect_memory
+               ? accept_with_plugs(at, packet)
+               : accept_plainly(at, packet);
 }
 
 ALWAYS_INLINE void occupy(struct moment at, const struct packet *packet) {
@@ -284,12 +345,7 @@ ALWAYS_INLINE uint64_t serve_requests(struct moment at) {
 // may be refusing them for the same reason. Going round the cache breaks that deadlock.
 static bool go_round_cache(struct moment at, struct packet packet) {
     const struct dram *dram = &at.partition->dram;
-    if (dram->queues[0].count || !queue_is_empty(&dram->finished)) return false;
-    packet.skips_l2 = true;
-    if (!pass_to_dram(at, &packet)) return false;
-    counters_of(at.partition, &packet)->l2[packet.client][OUTCOME_miss] +=
-        at.slice->cache.config.sectored ? count_bits(packet.sectors) : 1;
-    return true;
+    return !dram->queues[0].count && queue_is_empty(&dram->finished) && bypass(at, packet);
 }
 
 // Replies are never refused.
@@ -506,7 +562,13 @@ void partition_install(struct partition *partition, unsigned slice, uint64_t add
     uint64_t uncounted[OUTCOME_COUNT] = {0};
     struct cache_access access = {address_in_slice(&partition->map, address), sectors, true,
                                   uncounted};
-    cache_write(&partition->slices[slice].cache, access, words_of_sectors(sectors), true, false);
+    struct cache *cache = &partition->slices[slice].cache;
+    if (UNLIKELY(cache->plugs)) {
+        plugs_set_moment(cache->plugs->plugs, NULL, partition->last_cycle);
+        cache_plugs_begin(cache, NULL, address, access.address, sectors);
+    }
+    cache_write(cache, access, words_of_sectors(sectors), true, false);
+    if (UNLIKELY(cache->plugs)) cache_plugs_end(cache);
     drop_copy(partition, &partition->slices[slice], access.address);
 }
 

@@ -43,6 +43,8 @@ struct partition {
 bool partition_init(struct partition *partition, const struct gpu_config *gpu,
                     struct account account, struct store *store);
 
+void partition_plug_in(struct partition *partition, struct plug_board *board, uint32_t number);
+
 // Starts the host fetching the first that partition_advance needs, with no miss of its own.
 void partition_preload(const struct partition *partition, uint32_t slice_count);
 // Runs every cycle before `end`, and its partner's too.

@@ -1,4 +1,4 @@
 // Greedy, then oldest: one warp issues until it stalls, and then the oldest that is ready.
-#include "timing/core/warp_policy.h"
+#include "timing/policies/built_in.h"
 
-const struct warp_policy WARP_POLICY_GTO = {greedy_then_oldest};
+const struct warpsim_policy POLICY_GTO = {.name = "gto", .choose_warp = greedy_then_oldest};

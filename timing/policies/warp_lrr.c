@@ -1,9 +1,10 @@
 // Loose round robin: the next ready warp after the one that issued last.
-#include "timing/core/warp_policy.h"
+#include "timing/policies/built_in.h"
 
-static unsigned choose(uint64_t ready, struct warp_history *history, const struct warp_view *view) {
-    (void)view;
-    return warp_after(ready, history->last);
+static int choose(struct warpsim_context *context, uint64_t ready,
+                  struct warpsim_scheduler *scheduler, const struct warpsim_warps *all) {
+    (void)context, (void)all;
+    return warpsim_warp_after(ready, scheduler->last);
 }
 
-const struct warp_policy WARP_POLICY_LRR = {choose};
+const struct warpsim_policy POLICY_LRR = {.name = "lrr", .choose_warp = choose};

@@ -1,9 +1,10 @@
 // Oldest first: always the oldest warp that is ready.
-#include "timing/core/warp_policy.h"
+#include "timing/policies/built_in.h"
 
-static unsigned choose(uint64_t ready, struct warp_history *history, const struct warp_view *view) {
-    (void)history;
-    return oldest_warp(ready, view);
+static int choose(struct warpsim_context *context, uint64_t ready,
+                  struct warpsim_scheduler *scheduler, const struct warpsim_warps *all) {
+    (void)context, (void)scheduler;
+    return warpsim_oldest_warp(ready, all);
 }
 
-const struct warp_policy WARP_POLICY_OLDEST = {choose};
+const struct warpsim_policy POLICY_OLDEST = {.name = "oldest", .choose_warp = choose};
