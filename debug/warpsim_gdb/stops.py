@@ -105,7 +105,8 @@ def take_event() -> None:
         gdb.write("[The CUDA thread in focus has exited, and its kernel has ended]\n")
         ours = outermost_of_ours()
         caller = ours.older()
-        if caller and caller.name() != "start_thread":
+        # A thread of the runtime's own never returns to the program.
+        if caller and "/libc.so" not in (gdb.solib_name(caller.pc()) or ""):
             ours.select()
             run("finish")
             if pc() == state.event:
