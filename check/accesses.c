@@ -35,7 +35,7 @@ static struct bounds bounds_for(const struct checked_warp *warp, const struct bo
         bounds.start += warp->warp->frame->local_base_bytes;
     } else {
         bool is_global = bounds.space == PTX_SPACE_GLOBAL || bounds.space == PTX_SPACE_CONST;
-        return is_global && window < WINDOW_SHARED ? bounds : NO_BOUNDS;
+        return is_global && !is_in_window(address) ? bounds : NO_BOUNDS;
     }
     bounds.start = window_address(window, bounds.start);
     return bounds;
@@ -52,7 +52,7 @@ static void report(const struct request *request, unsigned lane, enum finding_ki
     if (!launch->is_chosen) return;
     launch->reported_op = request->site->op;
     if (!finding_is_new(launch->checker, kind, request->site, NULL, 0)) return;
-    if (address >> 32 >= WINDOW_SHARED) offset = (int32_t)offset;
+    if (is_in_window(address)) offset = (int32_t)offset;
     json_t *memory =
         bounds->space ? place_in_bounds(bounds, offset) : place_of_address(launch, address);
     struct party party = party_of(request->warp, lane, request->site, action_of(request->role));

@@ -323,7 +323,7 @@ static void observe(struct checked_warp *warp, unsigned lane, const struct site 
     if (site->scope == SCOPE_DEVICE) knowledge_join(&launch->notes->tasks, signal->tasks);
 }
 
-// A reduction forms no acquire pattern. But nvcc keeps an atom whose result is unused.
+// A reduction forms no acquire pattern.
 static bool observes(const struct site *site) {
     return site->role == ROLE_READ || (site->role == ROLE_UPDATE &&
                                        strcmp(site->op->statement->instruction.opcode, "red") != 0);

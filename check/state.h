@@ -16,6 +16,10 @@ static inline uint64_t window_address(enum window window, uint32_t offset) {
     return (uint64_t)window << 32 | offset;
 }
 
+static inline bool is_in_window(uint64_t address) {
+    return (address >> 32) - WINDOW_SHARED <= WINDOW_PARAM - WINDOW_SHARED;
+}
+
 enum buffer_kind {
     BUFFER_DEVICE,
     BUFFER_MANAGED,

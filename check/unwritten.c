@@ -104,7 +104,7 @@ static void decide(struct checked_warp *warp, struct site *site, uint32_t place,
     uint32_t excused = 0;
     if (!word || !(word->lanes & lanes)) return;
     EACH_BIT (lane, site_is_toolkits(site) ? word->lanes & lanes : 0)
-        excused |= (uint32_t)(word->of[lane].origin.address >> 32 >= WINDOW_SHARED) << lane;
+        excused |= (uint32_t)is_in_window(word->of[lane].origin.address) << lane;
     clean_word(warp, word, excused);
     use(warp, site, place, lanes, "decides a branch");
 }
