@@ -19,7 +19,7 @@ rm "$own/installed-files" # dpkg has its own list, and `make uninstall` must kee
 
 mapfile -t binaries < <(find "$own/bin" "$own/lib" -type f -executable -exec grep -lm1 $'^\x7fELF' {} +)
 strip --strip-unneeded --remove-section=.comment "${binaries[@]}"
-strip --strip-debug --enable-deterministic-archives "$own/lib/libwarpsim.a"
+strip --strip-debug --remove-section=.comment --enable-deterministic-archives "$own/lib/libwarpsim.a"
 find "$own/lib" -type f -name '*.so*' -exec chmod 644 {} +
 
 # Debian keeps a library's .pc file by architecture.

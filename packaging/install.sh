@@ -25,7 +25,7 @@ copy_without_build_folder() { sed '/^WARPSIM_LIB=/s|/build/|/|' "$1" >"$2"; }
 # Not a link, since versions of pkg-config disagree on whether to follow one.
 copy_for_prefix() { mkdir -p "${2%/*}" && sed '/^prefix=/s|/\.\.$|/warpsim|' "$1" >"$2"; }
 
-files_in() { (cd "$1" && find "${@:2}" -name __pycache__ -prune -o ! -type d -print | sort); }
+files_in() { (cd "$1" && find "${@:2}" ! -type d | sort); }
 
 # Calls $1 HOW SOURCE PATH for each file, where PATH is from the prefix.
 each_file() {
@@ -70,9 +70,7 @@ remove_installed() {
     local files=("${!installed[@]}" "$MANIFEST") folder
     rm -f -- "${files[@]/#/"$target/"}"
     for folder in "$target/$OWN" "$target/share/doc/warpsim"; do
-        if [[ -d $folder ]]; then
-            find "$folder" -depth \( -path '*/__pycache__/*.pyc' -o -type d -empty \) -delete
-        fi
+        if [[ -d $folder ]]; then find "$folder" -type d -empty -delete; fi
     done
 }
 

@@ -114,6 +114,16 @@ def test_the_mpi_meter(prefix, tmp_path):
     assert (region["counters"]["fill_bytes"], region["host"]["host_mpi_sent_bytes"]) == (20, 7)
 
 
+def test_an_example_plug_in(prefix, tmp_path, cuda):
+    script = """export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
+        cp "$PREFIX/lib/warpsim/examples/policies/srrip.c" my.c
+        cc -shared -fPIC $(pkg-config --cflags warpsim) -o my.so my.c
+        warpsim run --set policy=my.so --stats run.json -- "$1" 1
+    """
+    shell(prefix, tmp_path, script, cuda.build("launches"))
+    assert "srrip.promotions" in (tmp_path / "run.json").read_text()
+
+
 def test_pkg_config_leads_no_linker_to_our_runtime(prefix, tmp_path):
     script = """for folder in lib lib/warpsim/lib; do
         eval "set -- $(PKG_CONFIG_PATH=$PREFIX/$folder/pkgconfig pkg-config --libs-only-L warpsim)"
