@@ -403,7 +403,7 @@ static void preload(struct sm *sm, uint64_t cycles) {
     if (sm->live)
         preload_range(sm->warps[lowest_bit(sm->live)].entry,
                       offsetof(struct ledger_entry, counters.reply_flits));
-    load_store_preload(sm, cycles);
+    l1_preload(sm, cycles);
     EACH_BIT (number, ~(sm->view.parked | sm->queue_waiters))
         if (!sm->warps[number].step_ops) preload_warp(sm, &sm->warps[number]);
 }
@@ -412,7 +412,7 @@ static void preload(struct sm *sm, uint64_t cycles) {
 static void take_arrivals(struct sm *sm, uint64_t cycle) {
     if (sm->arrival_count && sm->arrivals[0].cycle <= cycle) sm_start_blocks(sm, cycle);
     sm->arrival_wake =
-        min_u64(load_store_advance(sm, cycle), sm->arrival_count ? sm->arrivals[0].cycle : NEVER);
+        min_u64(l1_advance(sm, cycle), sm->arrival_count ? sm->arrivals[0].cycle : NEVER);
 }
 
 // Gives the next cycle at which there is something to do.

@@ -224,5 +224,5 @@ void sm_abandon(struct sm *sm, uint64_t end) {
     stalls_count_until(sm, end);
     EACH_BIT (number, sm->owing) stalls_settle_debt(sm, &sm->warps[number]);
     EACH_BIT (number, sm->live) count_life(sm, &sm->warps[number], end);
-    load_store_abandon(sm, end);
+    l1_abandon(sm, end);
 }

@@ -1,5 +1,6 @@
 // A streaming multiprocessor. sm.c keeps its blocks, issue.c runs its schedulers and pipelines,
-// fetch.c its instruction cache, and load_store.c its shared memory, L1 and constant cache.
+// fetch.c its instruction cache, load_store.c its shared memory, and l1.c its L1 and constant
+// cache.
 //
 // Nothing is polled. A warp is put on the SM's wheel for the cycle at which its next op can
 // issue, or is parked until a reply or another warp releases it.
@@ -212,8 +213,7 @@ struct sm {
 };
 
 // sm.c
-// False when out of memory.
-// Its number is its account's.
+// False when out of memory. The SM's number is its account's.
 bool sm_init(struct sm *sm, const struct gpu_config *gpu, struct account account,
              struct store *store);
 // Empties its caches. No fill may be on its way.
@@ -280,7 +280,7 @@ void issue_reopen_queue(struct sm *sm, uint64_t cycle);
 
 // fetch.c
 bool fetch_look_up(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle);
-// False if the warp must wait, and then fetch_receive resumes it.
+
 // A trace may run past the end of its code, as far as that was known. Then there is no telling.
 ALWAYS_INLINE uint32_t last_line_to_prefetch(const struct sm *sm, const struct sm_warp *warp,
                                              uint32_t line) {
@@ -288,6 +288,7 @@ ALWAYS_INLINE uint32_t last_line_to_prefetch(const struct sm *sm, const struct s
     return line <= last ? last : UINT32_MAX;
 }
 
+// False if the warp must wait, and then fetch_receive resumes it.
 ALWAYS_INLINE bool fetch_line(struct sm *sm, struct sm_warp *warp, uint32_t line, uint64_t cycle) {
     struct known_lines *known = &sm->known_lines;
     uint64_t number = warp->first_line + line, bit = UINT64_C(1) << number % KNOWN_LINES;
@@ -320,11 +321,13 @@ deadline load_store_issue(struct sm *sm, struct sm_warp *warp, const struct mach
                           uint64_t cycle);
 void load_store_note_shared(struct warp_step *step, const struct machine_op *op,
                             const struct memory_access *access);
+
+// l1.c
 // Takes replies and serves the queue. Gives the cycle at which there is more to do.
-uint64_t load_store_advance(struct sm *sm, uint64_t cycle);
+uint64_t l1_advance(struct sm *sm, uint64_t cycle);
 // Starts the host fetching what the next `cycles` will need.
-void load_store_preload(struct sm *sm, uint64_t cycles);
+void l1_preload(struct sm *sm, uint64_t cycles);
 // Counts the wait that is cut short at `end`.
-void load_store_abandon(struct sm *sm, uint64_t end);
+void l1_abandon(struct sm *sm, uint64_t end);
 void sm_send_fetch(struct sm *sm, const struct packet *cause, const struct cache_result *miss,
                    uint64_t cycle);
