@@ -330,7 +330,7 @@ static bool observes(const struct site *site) {
 }
 
 void order_observe(const struct access *access) {
-    EACH_BIT (lane, access->lanes) {
+    EACH_BIT (lane, access->shadow->has_signals ? access->lanes : 0) {
         uint64_t offset = access->offsets[lane];
         const struct signal *signal = page_signal(shadow_page(access->shadow, offset), offset);
         if (signal && signal->last_task >= access->warp->block->launch->floor_task &&
@@ -343,6 +343,7 @@ static struct signal *signal_for(const struct access *access, unsigned lane) {
     const struct checked_launch *launch = access->warp->block->launch;
     uint64_t offset = access->offsets[lane];
     struct signal *signal = page_need_signal(shadow_page(access->shadow, offset), offset);
+    access->shadow->has_signals = true;
     if (signal->last_task < launch->floor_task) signal_clear(signal);
     signal->last_task = max_u64(signal->last_task, launch->task.number);
     return signal;

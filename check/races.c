@@ -167,7 +167,7 @@ NEVER_INLINE void ready_page(const struct access *access, struct page *page) {
     if (access->bytes << page->finer < 4) page_refine(page, access->bytes);
 }
 
-// Stamps the plain accesses to whole cells that plainly follow all before them, as most do. Gives
+// Stamps the accesses to whole cells that plainly follow all before them, as most do. Gives
 // the lanes that are left. A read in an earlier block is not followed, unless the block has
 // acquired.
 ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
@@ -176,18 +176,20 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
     uint64_t floor = pass->floor_stamp, first_stamp = pass->first_stamp, page_number = UINT64_MAX;
     uint64_t rivals_start = block->launch->task.first_epoch << STAMP_EPOCH,
              rivals_end = block->known ? 0 : block->key * CHUNK_EPOCHS << STAMP_EPOCH;
-    uint64_t *writes = NULL, *firsts = NULL, *others = NULL;
+    uint64_t *own = NULL, *writes = NULL, *firsts = NULL, *others = NULL;
     uint32_t left = 0;
-    if (access->bytes != 4 || access->site->scope || access->role == ROLE_COPY)
+    bool is_strong = access->site->scope;
+    if (access->bytes != 4 || access->role == ROLE_COPY ||
+        (is_strong && (reads || (access->buffer && block->launch->checker->has_block_scopes))))
         return access->lanes;
     EACH_BIT (lane, access->lanes) {
         uint64_t offset = access->offsets[lane], stamp = first_stamp + (lane << STAMP_THREAD);
         if (UNLIKELY(offset / SHADOW_PAGE_BYTES != page_number)) {
             struct page *page = shadow_page(access->shadow, offset);
             if (page->last_task < block->launch->task.number) ready_page(access, page);
-            if (page->finer || page->planes[PLANE_STRONG_WRITE])
+            if (page->finer || (!is_strong && page->planes[PLANE_STRONG_WRITE]))
                 return left | (access->lanes & -(1U << lane));
-            plane_of(page, reads ? PLANE_READ : PLANE_WRITE);
+            own = plane_of(page, reads ? PLANE_READ : is_strong ? PLANE_STRONG_WRITE : PLANE_WRITE);
             page_number = offset / SHADOW_PAGE_BYTES;
             writes = page->planes[PLANE_WRITE];
             firsts = page->planes[PLANE_READ];
@@ -204,7 +206,7 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
         else if (reads && follows_write && is_rival && others)
             others[cell] = stamp;
         else if (!reads && follows_write && follows_first && (!others || others[cell] < floor))
-            writes[cell] = stamp;
+            own[cell] = stamp;
         else
             left |= 1U << lane;
     }
@@ -277,6 +279,8 @@ void races_access(const struct access *access) {
     struct checked_block *block = access->warp->block;
     if (!is_followed(block, access->site)) return;
     uint64_t first_stamp = stamp_now(access->warp, access->site, 0);
+    block->launch->checker->has_block_scopes |=
+        access->buffer && access->site->scope == SCOPE_BLOCK;
     if (access->role == ROLE_READ) {
         stamp_reads(access, first_stamp);
         return;

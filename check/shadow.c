@@ -54,7 +54,8 @@ static void mark_in_page(struct page *page, unsigned at, unsigned bytes, uint8_t
         page->written_bytes = mark == MARK_WRITTEN ? bytes : 0;
     } else {
         if (!page->marks)
-            page->marks = memset(check_need(malloc(page->bytes)), page_mark(page, 0), page->bytes);
+            page->marks = memset(check_need(malloc(max_u64(page->bytes, 1))), page_mark(page, 0),
+                                 page->bytes);
         unsigned before = 0;
         for (unsigned i = 0; i < bytes; i++) before += page->marks[at + i] == MARK_WRITTEN;
         memset(page->marks + at, mark, bytes);

@@ -35,6 +35,7 @@ struct shadow {
     uint64_t bytes, written_bytes;
     struct page *pages;
     bool stays_written; // someone may write to it unseen
+    bool has_signals;
 };
 
 void shadow_init(struct shadow *shadow, uint64_t bytes, bool stays_written);

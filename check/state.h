@@ -274,6 +274,7 @@ struct checker {
     uint32_t chain_count;
     struct chunk_owner *owners; // from `first_chunk` on
     uint64_t first_chunk, owner_count, owner_capacity;
+    bool has_block_scopes; // in global memory: only then can two strong accesses race
 
     void *findings; // a search tree
     struct finding *last_finding, *repeated;
@@ -298,7 +299,7 @@ static inline bool is_shared(const struct access *access) {
 }
 
 // sites.c
-struct checked_kernel *kernel_for(struct checker *checker, const struct kernel *kernel);
+struct checked_kernel *kernel_for(struct checker *checker, const struct kernel *launched);
 void kernels_forget(struct checker *checker, const struct module *module); // NULL for all
 void site_decode(struct checked_kernel *kernel, struct site *site, const struct op *op);
 

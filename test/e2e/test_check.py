@@ -137,7 +137,8 @@ def test_every_fixed_twin_passes(sim, either_build):
 def test_the_text_names_both_sides_and_folds_repeats(sim, bugs):
     done = sim.warpsim("check", bugs, "overwrite")
     lines = done.stderr.splitlines()
-    assert lines[0].startswith("warpsim: race: ") and "the two warps" in lines[0]
+    assert lines[0].startswith("warpsim: race: ")
+    assert "the two warps" in lines[0]
     assert lines[1] == "  at offset 0 of shared variable tile, which has 256 bytes"
     assert lines[2] == "  read by thread (32,0,0) of block (0,0,0) in launch 1, overwrite"
     assert f"planted_bugs.cu:{LINES['overwrite_read']}: if (threadIdx.x >= 32) out[" in lines[3]
