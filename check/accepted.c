@@ -22,7 +22,7 @@ static bool add_entry(struct accepted *accepted, const char *text, const char *s
     if (kind == FINDING_KIND_COUNT || (text[kind_bytes] && !text[kind_bytes + 1])) {
         error_set(
             error, ERROR_INVALID_VALUE,
-            "%s: '%.80s' is not KIND:PLACE, as in race:bfs.cu:8 or race:my_kernel. The kinds are",
+            "%s: '%.80s' is not KIND:PLACE, as in race:bfs.cu:9 or race:my_kernel. The kinds are",
             source, text);
         for (kind = 0; kind < FINDING_KIND_COUNT; kind++)
             error_append(error, "%s %s", kind ? "," : "", finding_kind_name(kind));

@@ -9,7 +9,7 @@ static const char help[] =
     "that were never written, races, and barriers that not all their threads reach. The exit\n"
     "status is 1 if it found any. Build with -lineinfo for source lines.\n\n"
     "  --leaks              also report memory that is never freed\n"
-    "  --accept KIND:PLACE  pass over a known finding: race:bfs.cu:8, or race:bfs for a kernel\n"
+    "  --accept KIND:PLACE  pass over a known finding: race:bfs.cu:9, or race:bfs for a kernel\n"
     "  --accept-file FILE   likewise, with one on each line\n"
     "  --json               report in that form\n"
     "  -o, --output FILE    write there, and only the verdict to stderr\n" GPU_FLAG_HELP "\n"
