@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes instructions.md, functions.md and counters.md from the code's tables. Run `make` first."""
+"""Writes the reference pages from the code's tables. Run `make` first."""
 
 import csv
 import re
@@ -84,8 +84,25 @@ def functions() -> str:
     return page + "".join(f"- `{name}`\n" for name in in_kernels if not name.startswith("__"))
 
 
+def warpsim(*arguments: str) -> str:
+    return subprocess.check_output([ROOT / "build/bin/warpsim", *arguments], text=True)
+
+
+def options() -> str:
+    page = (
+        f"# Options\n\n{NOTE} `warpsim config --gpu A100`, the default GPU.\n"
+        "[configuration.md](configuration.md) says how options are set, and which interact.\n"
+    )
+    for group in warpsim("config", "--gpu", "A100").split("\n## ")[1:]:
+        found = re.findall(r"^(-\S+) (.*?) +# (?:\[(.*?)\] )?(.*)", group, re.MULTILINE)
+        lines = [[f"`{name}`", value.replace(",", ", "), *rest] for name, value, *rest in found]
+        page += f"\n## {group.splitlines()[0]}\n\n"
+        page += table_of(["Option", "A100", "Unit", "Meaning"], lines)
+    return page
+
+
 def counters() -> str:
-    listing = subprocess.check_output([ROOT / "build/bin/warpsim", "counters", "--csv"], text=True)
+    listing = warpsim("counters", "--csv")
     groups: dict[str, list[list[str]]] = defaultdict(list)
     for row in csv.DictReader(listing.splitlines()):
         others = [
@@ -111,7 +128,7 @@ def counters() -> str:
 def main() -> int:
     """With --check, changes nothing and fails if a page is out of date."""
     stale = False
-    for write in instructions, functions, counters:
+    for write in instructions, functions, options, counters:
         name, text = f"{write.__name__}.md", write()
         page = ROOT / "docs" / name
         if sys.argv[1:] != ["--check"]:
