@@ -32,9 +32,9 @@ void define_label(struct builder *b, const char *name, uint64_t address);
 // Fills `given` from the module's text.
 void assemble_sections(struct builder *b);
 
-// elf.c. With no shadow, the file has only the debugging sections.
-void write_elf(struct bytes *out, const struct bytes sections[DEBUG_SECTION_COUNT],
-               const struct shadow *shadow, struct arena *scratch);
+// elf.c. `sections` has each debug_section. With no shadow, the file has only those.
+void write_elf(struct bytes *out, const struct bytes *sections, const struct shadow *shadow,
+               struct arena *scratch);
 
 // lines.c
 void write_lines(struct builder *b);

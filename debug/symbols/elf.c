@@ -60,8 +60,8 @@ static void add_code(struct elf_writer *w, const struct shadow *shadow, struct a
                 symbols.data);
 }
 
-void write_elf(struct bytes *out, const struct bytes sections[DEBUG_SECTION_COUNT],
-               const struct shadow *shadow, struct arena *scratch) {
+void write_elf(struct bytes *out, const struct bytes *sections, const struct shadow *shadow,
+               struct arena *scratch) {
     static const char SECTION_NAMES[] = ".shstrtab";
     struct elf_writer w = {out, {.arena = scratch}, {.arena = scratch}};
     Elf64_Ehdr header = {
