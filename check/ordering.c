@@ -12,6 +12,8 @@ enum key_kind { KEY_WARP, KEY_WARP_COPIES, KEY_BLOCK, KEY_THREAD, KEY_COPIES, KE
 
 // What all of a warp's lanes have been found to know of their block.
 struct warp_memo {
+    struct knowledge *warps_known, *blocks_known; // when the warps below were looked up
+    uint32_t current_warps;                       // as bits
     uint64_t warps[MAX_THREADS_PER_BLOCK / WARP_LANES];
     uint64_t copies[]; // by thread
 };
@@ -61,6 +63,12 @@ static struct lane_order *lanes_of(struct checked_warp *warp) {
     return warp->lanes;
 }
 
+static void forget_memo_of_warps(struct warp_memo *memo) {
+    knowledge_clear(&memo->warps_known);
+    knowledge_clear(&memo->blocks_known);
+    memo->current_warps = 0;
+}
+
 void order_free_block(struct checked_block *block) {
     knowledge_clear(&block->known);
     for (unsigned name = 0; name < BARRIERS_PER_BLOCK; name++)
@@ -77,6 +85,7 @@ void order_free_block(struct checked_block *block) {
         }
         free(warp->lanes);
         free(warp->met);
+        if (warp->memo) forget_memo_of_warps(warp->memo);
         free(warp->memo);
     }
 }
@@ -100,14 +109,23 @@ static bool warp_follows(struct checked_warp *warp, uint64_t stamp) {
             check_need(calloc(1, sizeof *warp->memo + sizeof *warp->memo->copies *
                                                           warp_count(warp->block) * WARP_LANES));
     unsigned thread = stamp_thread(stamp);
-    bool is_copy = stamp & STAMP_IN_FLIGHT;
-    uint64_t *known =
-        is_copy ? &warp->memo->copies[thread] : &warp->memo->warps[thread / WARP_LANES];
-    if (*known <= stamp_epoch(stamp))
-        *known = is_copy ? max_u64(common_time(warp, KEY_WARP_COPIES, thread),
-                                   common_time(warp, KEY_COPIES, thread))
-                         : common_time(warp, KEY_WARP, thread);
-    return *known > stamp_epoch(stamp);
+    struct warp_memo *memo = warp->memo;
+    if (stamp & STAMP_IN_FLIGHT) {
+        if (memo->copies[thread] <= stamp_epoch(stamp))
+            memo->copies[thread] = max_u64(common_time(warp, KEY_WARP_COPIES, thread),
+                                           common_time(warp, KEY_COPIES, thread));
+        return memo->copies[thread] > stamp_epoch(stamp);
+    }
+    if (memo->warps_known != warp->known || memo->blocks_known != warp->block->known) {
+        forget_memo_of_warps(memo);
+        knowledge_join(&memo->warps_known, warp->known);
+        knowledge_join(&memo->blocks_known, warp->block->known);
+    }
+    unsigned other = thread / WARP_LANES;
+    if (!(memo->current_warps >> other & 1))
+        memo->warps[other] = common_time(warp, KEY_WARP, thread);
+    memo->current_warps |= 1U << other;
+    return memo->warps[other] > stamp_epoch(stamp);
 }
 
 static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -117,6 +135,10 @@ static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uin
            (other < WARP_LANES &&
             (other == lane || stamp & STAMP_TOGETHER || epoch < warp->met_epoch ||
              (warp->met && epoch < warp->met[lane][other])));
+}
+
+bool order_plainly_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
+    return follows_in_block(warp, lane, stamp) || warp_follows(warp, stamp);
 }
 
 bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -129,8 +151,7 @@ bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
         return warp_follows(warp, stamp) ||
                knows(warp, lane, key_of(key, KEY_WARP_COPIES, thread), epoch) ||
                knows(warp, lane, key_of(key, KEY_COPIES, thread), epoch);
-    if (key == block->key && (follows_in_block(warp, lane, stamp) || warp_follows(warp, stamp)))
-        return true;
+    if (key == block->key && order_plainly_follows(warp, lane, stamp)) return true;
     if (owner->task != launch->task.number)
         return task_is_known(launch->checker, launch->notes->tasks, owner->task);
     if (!block->known && !warp->known && !warp->lanes) return false;

@@ -110,8 +110,10 @@ ALWAYS_INLINE void read_cell(struct pass *pass, unsigned lane, struct page *page
     uint64_t *first = &plane_of(page, PLANE_READ)[cell];
     // Another thread's read in this very epoch is the usual one that is not followed.
     bool is_rival = (*first ^ stamp) >> STAMP_EPOCH == 0 && (*first ^ stamp) >> STAMP_THREAD;
-    *(!is_rival && follows(pass, lane, *first) ? first : &plane_of(page, PLANE_OTHER_READ)[cell]) =
-        stamp;
+    bool replaces = !is_rival && (pass->access->buffer
+                                      ? follows(pass, lane, *first)
+                                      : order_plainly_follows(pass->access->warp, lane, *first));
+    *(replaces ? first : &plane_of(page, PLANE_OTHER_READ)[cell]) = stamp;
 }
 
 // The lane before this one that the same op had write to the same place, or WARP_LANES.
