@@ -2,8 +2,7 @@
 // prefix.
 #pragma once
 #include "api/service.h"
-
-#define EXPORTED __attribute__((visibility("default")))
+#include "base/exported.h"
 
 // NULL unless one of warpsim's libcudarts is loaded. It loads none.
 const struct warpsim_service *warpsim_find_service(void);

@@ -6,8 +6,6 @@
 
 #include "debug/debugger.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-
 // gdb's manual, "JIT Compilation Interface", for a module that gdb has not found in a file.
 struct jit_entry {
     struct jit_entry *next, *previous;

@@ -73,10 +73,10 @@ struct launch_request {
     void *const *arguments; // a pointer to each parameter's value
     const void *parameters; // or else all of them, at their offsets
     uint64_t stream, graph;
-    uint64_t parent; // the number of the launch that made it, or 0
-    void *graph_run; // the caller's own
-    uint64_t *tally; // if set, it goes down by one when the launch's work is done
-    int priority;    // the lowest number goes first
+    uint64_t parent;      // the number of the launch that made it, or 0
+    void *graph_run;      // set for a launch in a graph, to something of the caller's own
+    uint64_t *open_count; // if set, it goes down by one when the launch's work is done
+    int priority;         // the lowest number goes first
     bool cooperative;
     bool in_profiler_range; // the call that led to it was
     struct feed *feed;      // of one that is replayed

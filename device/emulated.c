@@ -51,9 +51,9 @@ static bool prepare(struct launch *launch, struct error *error) {
     if (!launch->grid) return false;
     launch->timed.source = ptx_grid_source(launch->grid, launch->record.timed);
     launch->inspection = device->system->inspection;
-    if (launch->inspection)
-        ptx_grid_inspect(launch->grid, launch->inspector = launch->inspection->launch_begins(
-                                           launch->inspection, launch));
+    if (!launch->inspection) return true;
+    launch->inspector = launch->inspection->launch_begins(launch->inspection, launch);
+    ptx_grid_inspect(launch->grid, launch->inspector);
     return true;
 }
 

@@ -58,7 +58,9 @@ static bool enter_model(struct device *device, struct launch *launch, struct err
     if (is_alone) ready_idle_model(device, launch->start_ps);
     if (!timing_start(device->timing, &launch->timed, device_cycle_at(device, launch->start_ps)))
         return error_out_of_memory(error);
-    if (is_alone) totals_sample(device, device->counted_cycle = launch->record.start_cycle);
+    if (!is_alone) return true;
+    device->counted_cycle = launch->record.start_cycle;
+    totals_sample(device, device->counted_cycle);
     return true;
 }
 
@@ -140,7 +142,7 @@ static void choose(struct work *work) {
 
 static void count_off(struct work *work) {
     const struct launch *launch = work->data;
-    if (launch->caller.request.tally) --*launch->caller.request.tally;
+    if (launch->caller.request.open_count) --*launch->caller.request.open_count;
     if (!launch->choice.chosen) return;
     struct system *system = launch->caller.device->system;
     system->chooser.open_launches--;

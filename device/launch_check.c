@@ -63,8 +63,7 @@ static bool check_resources(const struct launch_request *request, struct error *
     if (!request->feed && request->dynamic_shared_bytes > attributes->max_dynamic_shared_bytes)
         return error_append(
             refusal(request, beyond_device ? ERROR_LAUNCH_SHAPE : ERROR_INVALID_VALUE, error),
-            " with %zu bytes of dynamic shared memory: it may have "
-            "%u. Ask for less, or raise "
+            " with %zu bytes of dynamic shared memory: it may have %u. Ask for less, or raise "
             "cudaFuncAttributeMaxDynamicSharedMemorySize",
             request->dynamic_shared_bytes, attributes->max_dynamic_shared_bytes);
     struct occupancy occupancy = launch_occupancy(request);
@@ -78,8 +77,7 @@ static bool check_resources(const struct launch_request *request, struct error *
         return error_append(
             error,
             "%u threads of %u registers, and an SM %u registers. Use smaller blocks or "
-            "-maxrregcount, or raise "
-            "-gpgpu_shader_registers",
+            "-maxrregcount, or raise -gpgpu_shader_registers",
             threads,
             (uint32_t)round_up(attributes->registers_per_thread, gpu->register_granularity),
             gpu->registers_per_sm);

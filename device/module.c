@@ -59,7 +59,7 @@ struct module *device_link_module(struct device *device, const struct ptx_text *
 
 struct module *device_load_module(struct device *device, const char *ptx, size_t ptx_bytes,
                                   const char *origin, struct error *error) {
-    return device_link_module(device, &(struct ptx_text){ptx, ptx_bytes, origin, false, false}, 1,
+    return device_link_module(device, &(struct ptx_text){ptx, ptx_bytes, .origin = origin}, 1,
                               &(void *){NULL}, error);
 }
 

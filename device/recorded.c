@@ -8,9 +8,9 @@
 // another starts was really waited for, and the list can say so.
 enum { ADDED_MICROSECONDS = 1000 };
 
-// The fault tells the program. It might ignore that, and must not then pass for a success.
-static bool lose(const struct device *device) {
-    system_spoil(device->system);
+// Gives false, as error_set does.
+static bool fail_run(const struct device *device) {
+    system_fail_run(device->system);
     return false;
 }
 
@@ -29,7 +29,7 @@ static bool prepare(struct launch *launch, struct error *error) {
     return (recording_begin_kernel(&device->recording, &launch->record, launch->start_ps,
                                    &setup.stream, error) &&
             (launch->recorder = recorder_new(&setup, error))) ||
-           lose(device);
+           fail_run(device);
 }
 
 static bool write_kernel(struct launch *launch, struct error *error) {
@@ -48,7 +48,7 @@ static bool run_round(struct launch *launch, uint64_t inst_limit, struct ptx_rou
     struct recorder_round done;
     if (!launch->recorder) return EMULATED_LAUNCH.run_round(launch, inst_limit, round, error);
     if (!recorder_run_round(launch->recorder, &done, error))
-        return error->kind == ERROR_IO && lose(device);
+        return error->kind == ERROR_IO && fail_run(device);
     uint64_t warps =
         min_u64(launch->timed.block_count, UINT32_MAX) * launch->timed.source->warps_per_block;
     *round = (struct ptx_round){
@@ -57,7 +57,7 @@ static bool run_round(struct launch *launch, uint64_t inst_limit, struct ptx_rou
         done.clock, done.is_idle};
     device->system->activity += done.made_progress;
     if (done.finished_blocks < dim3_volume(launch->record.grid)) return true;
-    if (!write_kernel(launch, error)) return lose(device);
+    if (!write_kernel(launch, error)) return fail_run(device);
     launch->recorded_lines = done.ops;
     round->nominal_cycles += (uint64_t)device->gpu.core_mhz * ADDED_MICROSECONDS;
     return true;
@@ -70,10 +70,10 @@ static void release(struct launch *launch) {
     struct error error = {0};
     recorder_free(launch->recorder);
     EMULATED_LAUNCH.release(launch);
-    if (device->has_faulted) lose(device);
+    if (device->has_faulted) fail_run(device);
     if (recording_end_kernel(&device->recording, &launch->record, launch->recorded_lines, &error))
         return;
-    lose(device);
+    fail_run(device);
     if (!device->has_faulted) error_move(&device->fault, &error);
     device->has_faulted = true;
     error_clear(&error);
@@ -85,6 +85,6 @@ void recorded_note_write(struct device *device, const struct transfer_record *re
                          uint64_t offset) {
     struct error error = {0};
     if (recording_add_copy(&device->recording, record, offset, &error)) return;
-    lose(device);
+    fail_run(device);
     run_stop(device, &error);
 }

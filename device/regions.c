@@ -1,6 +1,6 @@
 #include "device/regions.h"
 
-#include <stdlib.h>
+#include "base/grow.h"
 
 struct busy_span {
     uint64_t start_cycle, end_cycle;
@@ -61,9 +61,7 @@ static uint64_t join_spans(struct region *region, const struct launch_record *la
         }
     }
     region->span_count = kept;
-    struct busy_span *spans =
-        device_is_idle ? NULL : reallocarray(region->spans, kept + 1, sizeof *spans);
-    if (spans) (region->spans = spans)[region->span_count++] = joined;
+    if (!device_is_idle && GROW(&region->spans, kept)) region->spans[region->span_count++] = joined;
     return common_cycles;
 }
 

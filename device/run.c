@@ -38,14 +38,14 @@ static bool waits_for_room(const struct timing_launch *timed) {
 }
 
 // Timed launches can be stuck at barriers while the others are well, and the reverse.
-enum launch_kinds { TIMED_LAUNCHES = 1, UNTIMED_LAUNCHES = 2 };
+enum launch_group { TIMED_LAUNCHES = 1, UNTIMED_LAUNCHES = 2 };
 
-static void declare_deadlock(struct device *device, unsigned kinds) {
+static void declare_deadlock(struct device *device, unsigned groups) {
     struct error fault = {0};
     error_set(&fault, ERROR_DEADLOCK, "%s", "");
     for (const struct launch *launch = device->running; launch; launch = launch->next) {
         if (waits_for_room(&launch->timed) ||
-            !(kinds & (launch->record.timed ? TIMED_LAUNCHES : UNTIMED_LAUNCHES)))
+            !(groups & (launch->record.timed ? TIMED_LAUNCHES : UNTIMED_LAUNCHES)))
             continue;
         error_append(&fault, "%sdeadlock detected in kernel ", *error_message(&fault) ? "\n" : "");
         demangle_append(&fault, launch->record.kernel_name);
@@ -118,7 +118,7 @@ static void run_window(struct device *device) {
         return;
     }
     if (!timing_run_window(device->timing, stop_cycle, &fault)) {
-        if (fault.kind == ERROR_CONFIG) system_spoil(device->system); // by a plug-in
+        if (fault.kind == ERROR_CONFIG) system_fail_run(device->system); // by a plug-in
         run_stop(device, &fault);
     }
     finish_timed_launches(device);

@@ -16,7 +16,8 @@ struct kernel {
     uint64_t code_offset; // where the instruction caches find it; 0 until its first launch
     // See watch.c.
     struct code_place *places; // by machine op, filled in as they are needed
-    uint64_t watched_launches, mapped_cycles;
+    uint64_t watched_launches;
+    uint64_t mapped_cycles; // of the longest launch, whose heat maps stand for the kernel
 };
 
 struct module {
@@ -56,7 +57,7 @@ struct launch {
     struct recorder *recorder;
     uint64_t recorded_lines;
     struct trace_source *replayed;
-    struct timing_launch timed;
+    struct timing_launch timed; // its source, seat and blocks serve one that is not timed too
     uint64_t seen_activity, stuck_at_activity; // as the system counts it
     // One that is not timed has a nominal clock of its own.
     uint64_t start_ps, next_ps;
@@ -71,7 +72,7 @@ struct device {
     unsigned number;
     struct module *modules;
     struct texture_table textures;
-    uint64_t code_end;
+    uint64_t code_end; // the offset after the last kernel's code
     bool has_faulted;
     struct error fault; // until the system hands it over
     uint64_t engine_free_ps[ENGINE_COUNT];
@@ -135,6 +136,7 @@ struct system {
 // device.c
 // NULL when out of memory.
 struct timing *device_timing(struct device *device);
+// How long they take.
 uint64_t device_ps_of(const struct device *device, uint64_t cycles);
 // Between simulated time and the timing model's clock.
 uint64_t device_ps_at(const struct device *device, uint64_t cycle);
@@ -153,8 +155,8 @@ void recorded_note_write(struct device *device, const struct transfer_record *re
 
 // system.c
 void system_stop_if_finished(struct system *system);
-// For a fault that is not the program's. It may ignore that, and must not then pass for a success.
-void system_spoil(const struct system *system);
+// For a fault of warpsim's own, such as a full disk: the run fails even if the program ignores it.
+void system_fail_run(const struct system *system);
 
 // launch_check.c
 struct occupancy launch_occupancy(const struct launch_request *request);
@@ -194,6 +196,7 @@ void run_declare_deadlock(struct device *device);
 // Ends all that the device runs or has waiting. With no `fault`, a limit has been reached.
 void run_stop(struct device *device, struct error *fault);
 
+// A limit of 0 is none.
 static inline uint64_t left_of(uint64_t limit, uint64_t used) {
     return !limit ? UINT64_MAX : used < limit ? limit - used : 0;
 }

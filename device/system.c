@@ -143,7 +143,7 @@ void system_stop_if_finished(struct system *system) {
     if (system->listener.stopped) system->listener.stopped(system->listener.context);
 }
 
-void system_spoil(const struct system *system) {
+void system_fail_run(const struct system *system) {
     if (system->listener.lost_output) system->listener.lost_output(system->listener.context);
 }
 

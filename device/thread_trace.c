@@ -1,38 +1,26 @@
 #include "device/thread_trace.h"
 
-#include <stdlib.h>
+#include "base/grow.h"
 
 #define OPEN UINT64_MAX
-
-enum { FIRST_CAPACITY = 256 };
 
 void thread_trace_begin(struct thread_trace *trace, const struct launch_record *record,
                         uint64_t thread) {
     uint64_t block_threads = dim3_volume(record->block), in_block = thread % block_threads;
-    *trace =
-        (struct thread_trace){thread / block_threads, in_block / WARP_LANES, in_block % WARP_LANES,
-                              .ops = trace->ops, .capacity = trace->capacity};
+    *trace = (struct thread_trace){thread / block_threads, in_block / WARP_LANES,
+                                   in_block % WARP_LANES, .ops = trace->ops};
 }
 
 void thread_trace_free(struct thread_trace *trace) { free(trace->ops); }
-
-static bool has_room(struct thread_trace *trace) {
-    if (trace->count < trace->capacity) return true;
-    size_t capacity = max_u64(FIRST_CAPACITY, 2 * trace->capacity);
-    struct traced_op *ops =
-        capacity > MOST_TRACED_OPS ? NULL : reallocarray(trace->ops, capacity, sizeof *ops);
-    if (!ops) return false;
-    trace->ops = ops;
-    trace->capacity = capacity;
-    return true;
-}
 
 void thread_trace_issue(struct thread_trace *trace, const struct observed_op *who,
                         struct observed_wait wait, const struct code_place *place) {
     uint64_t since = min_u64(trace->next_cycle ? trace->next_cycle : wait.ready_cycle, who->cycle);
     uint64_t ready = max_u64(wait.ready_cycle, since);
     trace->next_cycle = who->cycle + 1;
-    if (!(who->lanes >> trace->lane & 1) || !has_room(trace)) return;
+    if (!(who->lanes >> trace->lane & 1) || trace->count == MOST_TRACED_OPS ||
+        !GROW(&trace->ops, trace->count))
+        return;
     trace->ops[trace->count++] = (struct traced_op){
         place,         who->cycle,         who->op->write_count ? wait.done_cycle : 0,
         ready - since, who->cycle - ready, wait.stall};

@@ -8,7 +8,7 @@ struct thread_trace {
     uint32_t warp_in_block, lane;
     uint64_t next_cycle; // after its warp's last issue, or 0
     struct traced_op *ops;
-    size_t count, capacity;
+    size_t count;
     size_t first_open; // no op before it waits to hear of its load
 };
 

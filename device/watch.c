@@ -140,7 +140,7 @@ static bool make_room(struct watch *watch, uint32_t op_count) {
     if (ops <= watch->op_capacity) return true;
     free_op_arrays(watch);
     watch->observer.meters = LAZY_NEW(struct op_meter, watch->share_count * ops);
-    watch->observer.marks = LAZY_NEW(bool, watch->share_count *ops / OPS_PER_MARK);
+    watch->observer.marks = LAZY_NEW(bool, ops / OPS_PER_MARK * watch->share_count);
     watch->access_numbers = LAZY_NEW(uint32_t, ops);
     watch->charged_ops = LAZY_NEW(struct charged_op, ops);
     watch->access_places = LAZY_NEW(struct code_place, ops);

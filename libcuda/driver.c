@@ -4,13 +4,10 @@
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libcuda/redirect.h"
 #include "report/channel.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 enum driver_status { DRIVER_SUCCESS = 0, DRIVER_INVALID_VALUE = 1, DRIVER_NOT_SUPPORTED = 801 };
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "base/grow.h"
 
 enum { FUNCTION_ALIGNMENT_BYTES = 16 };
 
@@ -50,11 +50,9 @@ static size_t room_bytes(Elf_Data *symbols, const GElf_Sym *function) {
 }
 
 static bool add(struct entries *entries, const char *name, uintptr_t address, size_t room) {
-    struct entry *items = reallocarray(entries->items, entries->count + 1, sizeof *items);
-    if (!items) return false;
-    entries->items = items;
-    items[entries->count] = (struct entry){strdup(name), address, room};
-    return items[entries->count].name && ++entries->count;
+    char *copy = GROW(&entries->items, entries->count) ? strdup(name) : NULL;
+    if (copy) entries->items[entries->count++] = (struct entry){copy, address, room};
+    return copy;
 }
 
 bool entries_add_table(struct entries *entries, Elf *elf, Elf_Scn *table, size_t section,

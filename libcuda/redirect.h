@@ -1,10 +1,11 @@
 // Sends the calls to a copy of NVIDIA's runtime, static or shared, to warpsim's libcudart.
 #pragma once
+#include "base/exported.h"
 #include "preload/loaded_object.h"
 
 // Call it before the object's constructors run. It says nothing if it cannot be done: the program
 // may never use its runtime, and is told when it does.
-__attribute__((visibility("default"))) void warpsim_redirect(const struct loaded_object *object);
+EXPORTED void warpsim_redirect(const struct loaded_object *object);
 
 enum redirection { REDIRECT_NOT_TRIED, REDIRECT_FAILED, REDIRECT_DONE };
 

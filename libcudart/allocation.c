@@ -1,19 +1,10 @@
-// Device, pinned and managed memory, all in one range that the host and kernels both reach, and the
-// memory of its own that the program registers.
+// Device, pinned and managed memory, all in one range that the host and kernels both reach.
 #include "libcudart/allocation.h"
-
-#include <stdlib.h>
 
 #include "libcudart/api.h"
 #include "libcudart/graphs/capture.h"
 
-enum { HOST_PORTABLE = 1, HOST_MAPPED = 2, HOST_WRITE_COMBINED = 4 };
-enum { REGISTER_IO_MEMORY = 4, REGISTER_READ_ONLY = 8 };
 enum { TYPE_UNREGISTERED, TYPE_HOST, TYPE_DEVICE, TYPE_MANAGED };
-
-static unsigned current_device(struct runtime *runtime) {
-    return device_number(runtime_context(runtime)->device);
-}
 
 bool allocation_at(struct runtime *runtime, const void *start, struct allocation *found) {
     return memory_find(runtime->memory, start, found) && found->start == start &&
@@ -23,7 +14,7 @@ bool allocation_at(struct runtime *runtime, const void *start, struct allocation
 enum cuda_status allocation_wait_for(struct runtime *runtime, device_set devices) {
     enum cuda_status status = cudaSuccess;
     for (int i = 0; !status && i < runtime->context_count; i++)
-        if (devices & set_of(&runtime->contexts[i]))
+        if (devices & context_bit(&runtime->contexts[i]))
             status = runtime_wait(runtime, runtime_context(runtime),
                                   work_group_end(&runtime->contexts[i].all_works));
     return status;
@@ -43,14 +34,20 @@ enum cuda_status location_resolve(struct runtime *runtime, struct cuda_memory_lo
     }
 }
 
-// Programs find the size of memory by asking for too much, so a failure is not printed.
-static void *try_to_allocate(struct runtime *runtime, size_t bytes, enum memory_kind kind) {
-    struct error error = {0};
-    void *start = memory_allocate(runtime->memory, bytes, kind, current_device(runtime), &error);
-    error_clear(&error);
+void *allocation_take(struct runtime *runtime, const struct context *context, size_t bytes,
+                      enum memory_kind kind, struct error *error) {
+    struct error unheard = {0};
+    void *start = memory_allocate(runtime->memory, bytes, kind, context->number, &unheard);
+    if (!start) {
+        pools_trim(runtime, false);
+        start = memory_allocate(runtime->memory, bytes, kind, context->number,
+                                error ? error : &unheard);
+    }
+    error_clear(&unheard);
     return start;
 }
 
+// Programs find the size of memory by asking for too much, so a failure is not printed.
 static enum cuda_status allocate(struct runtime *runtime, void **pointer, size_t bytes,
                                  enum memory_kind kind) {
     if (!pointer) return cudaErrorInvalidValue;
@@ -58,10 +55,7 @@ static enum cuda_status allocate(struct runtime *runtime, void **pointer, size_t
     if (!bytes) return cudaSuccess;
     if (capture_check_unsafe_call(runtime)) return cudaErrorStreamCaptureUnsupported;
     runtime->host_can_watch |= kind != MEMORY_DEVICE;
-    *pointer = try_to_allocate(runtime, bytes, kind);
-    if (*pointer) return cudaSuccess;
-    pools_trim(runtime, false);
-    *pointer = try_to_allocate(runtime, bytes, kind);
+    *pointer = allocation_take(runtime, runtime_context(runtime), bytes, kind, NULL);
     return *pointer ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
@@ -113,7 +107,7 @@ static enum cuda_status release(struct runtime *runtime, const struct allocation
     device_set users = allocation->kind != MEMORY_DEVICE
                            ? ALL_DEVICES
                            : memory_peers(runtime->memory, allocation->device) |
-                                 1U << allocation->device | set_of(runtime_context(runtime));
+                                 1U << allocation->device | context_bit(runtime_context(runtime));
     enum cuda_status status = allocation_wait_for(runtime, users);
     if (status) return status;
     return memory_release(runtime->memory, allocation->start) ? cudaSuccess : cudaErrorInvalidValue;
@@ -144,68 +138,6 @@ enum cuda_status api_free_host(struct runtime *runtime, void *pointer) {
                : allocation_refuse_free(runtime, pointer);
 }
 
-// A kernel would crash the process on anything else.
-static bool process_may_use(struct host_meter *meter, uintptr_t first, uintptr_t end, bool writes) {
-    struct host_sample before = host_meter_read(meter);
-    FILE *maps = fopen("/proc/self/maps", "re");
-    char *line = NULL, *rest;
-    size_t capacity = 0;
-    while (maps && first < end && getline(&line, &capacity, maps) > 0) {
-        uintptr_t low = strtoul(line, &rest, 16), high = strtoul(rest + 1, &rest, 16);
-        if (low <= first && first < high && rest[1] == 'r' && (rest[2] == 'w' || !writes))
-            first = high;
-    }
-    free(line);
-    if (maps) fclose(maps);
-    host_meter_disown_files(meter, before);
-    return first >= end;
-}
-
-// Whether the process has the range, and not as a part of the devices' addresses.
-static bool is_programs_own(struct runtime *runtime, char *start, size_t bytes, bool writes) {
-    const struct address_space *space = memory_space(runtime->memory, 0);
-    uintptr_t first = (uintptr_t)start, base = (uintptr_t)space->base, end;
-    return !__builtin_add_overflow(first, bytes, &end) &&
-           (end <= base || first >= base + space->size_bytes) &&
-           process_may_use(&runtime->meter, first, end, writes);
-}
-
-enum cuda_status api_register_host(struct runtime *runtime, void *start, size_t bytes,
-                                   unsigned flags) {
-    unsigned kept_flags = HOST_PORTABLE | HOST_MAPPED;
-    if (!start || !bytes || flags & ~(kept_flags | REGISTER_IO_MEMORY | REGISTER_READ_ONLY) ||
-        !is_programs_own(runtime, start, bytes, !(flags & REGISTER_READ_ONLY)))
-        return cudaErrorInvalidValue;
-    if (memory_overlaps_registered(runtime->memory, start, bytes))
-        return cudaErrorHostMemoryAlreadyRegistered;
-    struct allocation range = {start,
-                               bytes,
-                               MEMORY_PINNED,
-                               current_device(runtime),
-                               ORIGIN_REGISTERED,
-                               .flags = flags & kept_flags};
-    runtime->host_can_watch = true;
-    return memory_register(runtime->memory, &range, flags & REGISTER_READ_ONLY)
-               ? cudaSuccess
-               : cudaErrorMemoryAllocation;
-}
-
-static enum cuda_status check_registered(struct runtime *runtime, const void *start) {
-    struct allocation found;
-    if (!start) return cudaErrorInvalidValue;
-    if (!memory_find(runtime->memory, start, &found)) return cudaErrorHostMemoryNotRegistered;
-    return found.origin == ORIGIN_REGISTERED && found.start == start ? cudaSuccess
-                                                                     : cudaErrorInvalidValue;
-}
-
-enum cuda_status api_unregister_host(struct runtime *runtime, void *start) {
-    enum cuda_status status = check_registered(runtime, start);
-    if (!status) status = allocation_wait_for(runtime, ALL_DEVICES);
-    if (!status) status = check_registered(runtime, start);
-    if (!status) memory_unregister(runtime->memory, start);
-    return status;
-}
-
 // With unified addressing, all pinned memory is mapped.
 enum cuda_status api_host_flags(struct runtime *runtime, unsigned *flags, void *pointer) {
     struct allocation found;
@@ -215,14 +147,15 @@ enum cuda_status api_host_flags(struct runtime *runtime, unsigned *flags, void *
 }
 
 enum cuda_status api_memory_info(struct runtime *runtime, size_t *free_bytes, size_t *total_bytes) {
-    if (free_bytes) *free_bytes = memory_available_bytes(runtime->memory, current_device(runtime));
+    if (free_bytes)
+        *free_bytes = memory_available_bytes(runtime->memory, runtime_context(runtime)->number);
     if (total_bytes) *total_bytes = runtime_context(runtime)->gpu->memory_bytes;
     return cudaSuccess;
 }
 
 // A graph's allocation has its pages only while it is in use.
 static bool current_device_reaches(struct runtime *runtime, const struct allocation *allocation) {
-    unsigned device = current_device(runtime);
+    unsigned device = runtime_context(runtime)->number;
     return allocation->origin == ORIGIN_REGISTERED ||
            (allocation->origin == ORIGIN_GRAPH && allocation->device == device) ||
            address_space_holds(memory_space(runtime->memory, device), (uintptr_t)allocation->start,

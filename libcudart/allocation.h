@@ -15,6 +15,10 @@ struct memory_pool {
 };
 
 // allocation.c
+// Pools give back what they do not use, if there is no other room. NULL on failure, which `error`
+// describes unless it is NULL.
+void *allocation_take(struct runtime *runtime, const struct context *context, size_t bytes,
+                      enum memory_kind kind, struct error *error);
 // False unless an allocation starts there.
 bool allocation_at(struct runtime *runtime, const void *start, struct allocation *found);
 // Gives the status of a call that cannot free the pointer.
@@ -35,12 +39,11 @@ void pools_trim(struct runtime *runtime, bool to_threshold);
 // cudaFree, of what came from a pool or a graph.
 enum cuda_status ordered_free_now(struct runtime *runtime, const struct allocation *allocation);
 
+// copy_batches.c. Whether `starts` cuts a batch of `count` into runs, the first of them at 0.
+bool batch_starts_are_valid(const size_t *starts, size_t start_count, size_t count);
+
 // peers.c. Ends all access to and from the device.
 void peers_disconnect(struct runtime *runtime, const struct context *context);
 
 // The flag of a heap allocation that cudaFreeAsync has been given.
 enum { FLAG_BEING_FREED = 1 << 16 };
-
-static inline device_set set_of(const struct context *context) {
-    return 1U << device_number(context->device);
-}

@@ -1,11 +1,10 @@
 // Declares the functions that exports.def names, for both versions of CUDA.
 #pragma once
+#include "base/exported.h"
 #include "libcudart/graphs/types.h"
 #include "libcudart/image.h"
 #include "libcudart/runtime.h"
 #include "libcudart/texture_types.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 #define CALL(name, handler, ...) enum cuda_status handler(struct runtime *, ##__VA_ARGS__);
 #define QUERY CALL

@@ -1,6 +1,7 @@
 // Makes, describes and frees arrays and mipmapped arrays.
 #include "libcudart/arrays.h"
 
+#include "libcudart/allocation.h"
 #include "libcudart/api.h"
 #include "libcudart/graphs/capture.h"
 
@@ -68,10 +69,8 @@ static enum cuda_status plan_array(struct runtime *runtime,
     if (flags & ~(unsigned)KNOWN_FLAGS || !shape_is_valid(extent, flags, is_level))
         return cudaErrorInvalidValue;
     if (!(flags & UNBACKED_FLAGS)) return capture_check_unsafe_call(runtime);
-    struct error error = {0};
-    error_set(&error, ERROR_UNSUPPORTED,
-              "cudaArraySparse and cudaArrayDeferredMapping are not supported");
-    return runtime_tell(runtime, &error);
+    return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                         "cudaArraySparse and cudaArrayDeferredMapping are not supported");
 }
 
 // NULL when out of memory. Rows start at sectors, which aligns any access to a surface.
@@ -85,10 +84,8 @@ static struct array *new_array(struct runtime *runtime, const struct array *plan
     grid->size[2] = max_u64(plan->extent.depth, 1);
     grid->row_pitch_bytes = round_up(array_row_bytes(array), SECTOR_BYTES);
     grid->slice_pitch_bytes = grid->row_pitch_bytes * grid->size[1];
-    struct error error = {0};
-    grid->start = memory_allocate(runtime->memory, grid->slice_pitch_bytes * grid->size[2],
-                                  MEMORY_DEVICE, device_number(plan->context->device), &error);
-    error_clear(&error);
+    grid->start = allocation_take(runtime, plan->context, grid->slice_pitch_bytes * grid->size[2],
+                                  MEMORY_DEVICE, NULL);
     if (grid->start) return array;
     handle_delete(runtime, array);
     return NULL;

@@ -2,16 +2,30 @@
 
 #include <stdlib.h>
 
-enum cuda_status binary_load(struct binary *binary, const struct context *context,
-                             struct error *error) {
+#include "libcudart/allocation.h"
+
+static struct module *link_module(struct binary *binary, const struct context *context,
+                                  struct error *error) {
+    const struct image *image = &binary->on[context->ordinal].image;
+    return device_link_module(context->device, image->objects, image->object_count,
+                              &binary->managed, error);
+}
+
+enum cuda_status binary_load(struct runtime *runtime, struct binary *binary,
+                             const struct context *context, struct error *error) {
     struct loaded *loaded = &binary->on[context->ordinal];
     if (loaded->module || loaded->failure) return loaded->failure;
     struct image *image = &loaded->image;
     uint32_t architecture = context_architecture(context);
+    image_clear(image); // of an attempt that found no room
     if (binary->wrapper ? image_load(image, binary->wrapper, architecture, error)
                         : image_load_code(image, binary->code, architecture, error))
-        loaded->module = device_link_module(context->device, image->objects, image->object_count,
-                                            &binary->managed, error);
+        loaded->module = link_module(binary, context, error);
+    if (image->object_count && error->kind == ERROR_OUT_OF_MEMORY) {
+        error_clear(error);
+        pools_trim(runtime, false);
+        loaded->module = link_module(binary, context, error);
+    }
     image_drop_ptx(image);
     if (binary->managed && !binary->managed_home) binary->managed_home = context;
     if (loaded->module) return cudaSuccess;
@@ -44,7 +58,7 @@ static enum cuda_status tell(struct runtime *runtime, const struct loaded *loade
 static enum cuda_status load_or_tell(struct runtime *runtime, struct binary *binary,
                                      const struct context *context) {
     struct error error = {0};
-    enum cuda_status status = binary_load(binary, context, &error);
+    enum cuda_status status = binary_load(runtime, binary, context, &error);
     if (error.kind) tell(runtime, &binary->on[context->ordinal], &error);
     return status;
 }

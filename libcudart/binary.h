@@ -38,9 +38,9 @@ struct binary {
 };
 
 // binary.c
-// `error` is set only by the first attempt that fails.
-enum cuda_status binary_load(struct binary *binary, const struct context *context,
-                             struct error *error);
+// A failure is remembered, and sets `error` only once, unless it is a lack of memory.
+enum cuda_status binary_load(struct runtime *runtime, struct binary *binary,
+                             const struct context *context, struct error *error);
 void binary_unload(struct runtime *runtime, struct binary *binary, const struct context *context);
 // These two tell the user what is wrong, unless it is only that a library lacks the variable.
 enum cuda_status binary_function(struct runtime *runtime, const struct context *context,

@@ -26,12 +26,6 @@ static struct texel_format plain_format(const struct channel_type *types, unsign
     return (struct texel_format){type.kind, PACKING_PLAIN, channels, channels * type.bytes, false};
 }
 
-static enum cuda_status refuse(struct runtime *runtime, const char *formats) {
-    struct error error = {0};
-    error_set(&error, ERROR_UNSUPPORTED, "%s are not supported", formats);
-    return runtime_tell(runtime, &error);
-}
-
 // False unless 1, 2 or 4 channels have the same size, and that is one that their kind has.
 static bool read_sizes(const struct cuda_channel_format *sizes, struct texel_format *format) {
     int bits = sizes->x, channels = sizes->z ? 4 : sizes->y ? 2 : 1;
@@ -68,10 +62,12 @@ enum cuda_status format_of_channels(struct runtime *runtime,
     if (!channels) return cudaErrorInvalidValue;
     int kind = channels->f;
     if (kind == CHANNELS_NV12 || (kind > CHANNELS_10_10_10_2 && kind <= CHANNELS_LAST_VIDEO))
-        return refuse(runtime, "NV12 and the other channel formats for video");
+        return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                             "NV12 and the other channel formats for video are not supported");
     if (kind >= CHANNELS_FIRST_COMPRESSED && kind < CHANNELS_10_10_10_2)
-        return refuse(runtime, "block-compressed channel formats, unlike resource views of BC1 to "
-                               "BC5,");
+        return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                             "block-compressed channel formats, unlike resource views of BC1 to "
+                             "BC5, are not supported");
     return read_channels(channels, format) ? cudaSuccess : cudaErrorInvalidChannelDescriptor;
 }
 
@@ -88,7 +84,8 @@ enum cuda_status format_of_view(struct runtime *runtime, unsigned number,
     if (number == VIEW_NONE) return cudaSuccess;
     if (number > VIEW_LAST) return cudaErrorInvalidValue;
     if (number >= VIEW_FIRST_COMPRESSED + COUNT_OF(COMPRESSED))
-        return refuse(runtime, "the texture formats BC6H and BC7");
+        return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                             "the texture formats BC6H and BC7 are not supported");
     struct texel_format stored = *format;
     *format = number < VIEW_FIRST_COMPRESSED ? plain_format(PLAIN, number - VIEW_FIRST_PLAIN)
                                              : COMPRESSED[number - VIEW_FIRST_COMPRESSED];

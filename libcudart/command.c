@@ -30,9 +30,7 @@ enum cuda_status command_submit(struct runtime *runtime, cuda_stream handle,
     if (!stream) return cudaErrorInvalidResourceHandle;
     if (manner == CALL_IS_ASYNC && stream_is_capturing(runtime, stream))
         return capture_command(runtime, stream, command);
-    struct placement placement = {stream->context, manner, stream->number,
-                                  .priority = stream->attributes.common.priority,
-                                  .in_profiler_range = runtime->in_profiler_range};
+    struct placement placement = placement_in(runtime, stream, manner);
     struct prepared prepared;
     enum cuda_status status = command_prepare(runtime, command, &placement, &prepared);
     if (!status) status = stream_append(runtime, stream, prepared.work);

@@ -48,6 +48,13 @@ struct placement {
     bool in_profiler_range;
 };
 
+static inline struct placement placement_in(const struct runtime *runtime,
+                                            const struct stream *stream, enum call_manner manner) {
+    return (struct placement){stream->context, manner, stream->number,
+                              .priority = stream->attributes.common.priority,
+                              .in_profiler_range = runtime->in_profiler_range};
+}
+
 struct prepared {
     struct work *work; // not yet ordered or submitted
     bool host_waits;   // the call must not return before it is done

@@ -58,15 +58,16 @@ static bool host_waits(enum call_manner manner, struct side to, struct side from
     return to.kind == SIDE_PAGEABLE || (!to.device && !from.device);
 }
 
-static bool spans(size_t start, size_t count, size_t size) {
+static bool lies_within(size_t start, size_t count, size_t size) {
     return count <= size && start <= size - count;
 }
 
 static enum cuda_status box_in_array(const struct array *array, struct cuda_position at,
                                      struct cuda_extent extent, struct box *box) {
     const struct texel_grid *grid = &array->grid;
-    if (!spans(at.x, extent.width, grid->size[0]) || !spans(at.y, extent.height, grid->size[1]) ||
-        !spans(at.z, extent.depth, grid->size[2]))
+    if (!lies_within(at.x, extent.width, grid->size[0]) ||
+        !lies_within(at.y, extent.height, grid->size[1]) ||
+        !lies_within(at.z, extent.depth, grid->size[2]))
         return cudaErrorInvalidValue;
     *box = (struct box){grid->start + at.x * array->format.element_bytes +
                             at.y * grid->row_pitch_bytes + at.z * grid->slice_pitch_bytes,
@@ -82,8 +83,8 @@ static enum cuda_status box_at_pointer(struct cuda_pitched_pointer pointer, stru
         return cudaErrorInvalidPitchValue;
     size_t slice_pitch = 0, rows, offset;
     uintptr_t start;
-    if (!pointer.ptr || (has_rows && !spans(at.x, size->width_bytes, pointer.pitch)) ||
-        (has_slices && (!spans(at.y, size->height, pointer.ysize) ||
+    if (!pointer.ptr || (has_rows && !lies_within(at.x, size->width_bytes, pointer.pitch)) ||
+        (has_slices && (!lies_within(at.y, size->height, pointer.ysize) ||
                         __builtin_mul_overflow(pointer.pitch, pointer.ysize, &slice_pitch))) ||
         __builtin_mul_overflow(at.z, pointer.ysize, &rows) ||
         __builtin_add_overflow(rows, at.y, &rows) ||
@@ -161,7 +162,7 @@ enum cuda_status copy_prepare(struct runtime *runtime, const struct cuda_copy_3d
 static device_set device_holding(struct runtime *runtime, const struct cuda_copy_side *side) {
     const struct array *array = side->array ? arrays_find(runtime, side->array) : NULL;
     struct allocation found;
-    if (array) return set_of(array->context);
+    if (array) return context_bit(array->context);
     bool is_on_card = memory_find(runtime->memory, side->pointer.ptr, &found) &&
                       (found.kind == MEMORY_DEVICE || found.kind == MEMORY_MODULE);
     return is_on_card ? 1U << found.device : 0;

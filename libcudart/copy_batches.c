@@ -1,4 +1,5 @@
 // Batches of copies, which go into their stream one after another. Hints have no effect.
+#include "libcudart/allocation.h"
 #include "libcudart/api.h"
 #include "libcudart/arrays.h"
 #include "libcudart/copy.h"
@@ -21,7 +22,7 @@ static enum cuda_status submit_member(struct runtime *runtime, struct cuda_copy_
                                       : status;
 }
 
-static bool starts_are_valid(const size_t *starts, size_t start_count, size_t count) {
+bool batch_starts_are_valid(const size_t *starts, size_t start_count, size_t count) {
     if (!starts || !start_count || start_count > count || starts[0]) return false;
     for (size_t i = 1; i < start_count; i++)
         if (starts[i] <= starts[i - 1] || starts[i] >= count) return false;
@@ -40,7 +41,8 @@ enum cuda_status api_copy_batch_12(struct runtime *runtime, void *const *to,
                                    const struct cuda_copy_attributes *attributes,
                                    const size_t *starts, size_t start_count, size_t *failed,
                                    cuda_stream stream) {
-    if (!to || !from || !sizes || !attributes || !starts_are_valid(starts, start_count, count))
+    if (!to || !from || !sizes || !attributes ||
+        !batch_starts_are_valid(starts, start_count, count))
         return blame(failed, SIZE_MAX, cudaErrorInvalidValue);
     for (size_t i = 0, set = 0; i < count; i++) {
         set += set + 1 < start_count && starts[set + 1] == i;

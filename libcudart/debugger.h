@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/exported.h"
 
 #define DEBUGGER_LIBRARY "libwarpsim_debug.so"
 
@@ -15,11 +16,11 @@ struct debugger_hook {
     volatile uint8_t is_simulating;         // a thread waits for the GPUs, or runs them
 };
 
-extern __attribute__((visibility("default"))) struct debugger_hook warpsim_debugger;
+extern EXPORTED struct debugger_hook warpsim_debugger;
 
 // Between steps, once `is_wanted`.
 void debugger_serve(struct system *system);
 
 // What that calls in the library.
-__attribute__((visibility("default"))) bool
-warpsim_debug_serve(struct debugger_hook *hook, struct system *system, struct error *error);
+EXPORTED bool warpsim_debug_serve(struct debugger_hook *hook, struct system *system,
+                                  struct error *error);

@@ -6,12 +6,10 @@ enum { LAST_STREAM_FLAG = 2, ENTRY_POINT_NOT_FOUND = 1 };
 enum cuda_status api_driver_entry_point(struct runtime *runtime, const char *name, void **function,
                                         unsigned long long flags, int *result) {
     if (!name || !function || flags > LAST_STREAM_FLAG) return cudaErrorInvalidValue;
-    struct error error = {0};
-    error_set(&error, ERROR_UNSUPPORTED,
-              "cudaGetDriverEntryPoint gives NULL for %.100s, since the driver API is not "
-              "simulated; use the runtime API instead",
-              name);
-    runtime_tell(runtime, &error);
+    runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                  "cudaGetDriverEntryPoint gives NULL for %.100s, since the driver API is not "
+                  "simulated; use the runtime API instead",
+                  name);
     *function = NULL;
     if (result) *result = ENTRY_POINT_NOT_FOUND;
     return cudaSuccess;

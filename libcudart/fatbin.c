@@ -8,7 +8,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "base/util.h"
+#include "base/grow.h"
 
 #define CONTAINER_MAGIC "\x50\xed\x55\xba"
 
@@ -65,15 +65,6 @@ static bool decode_entry(const struct entry_header *header, const char *payload,
     return true;
 }
 
-// The array doubles whenever its count is a power of two.
-static bool make_room(struct fatbin *fatbin) {
-    if (fatbin->count && !is_power_of_two(fatbin->count)) return true;
-    struct fatbin_entry *entries =
-        reallocarray(fatbin->entries, max_u64(2 * fatbin->count, 1), sizeof *entries);
-    if (entries) fatbin->entries = entries;
-    return entries != NULL;
-}
-
 static bool read_entries(struct fatbin *fatbin, const char *next, size_t left_bytes,
                          struct error *error) {
     while (left_bytes) {
@@ -83,7 +74,7 @@ static bool read_entries(struct fatbin *fatbin, const char *next, size_t left_by
         if (header.header_bytes < sizeof header || header.header_bytes > left_bytes ||
             header.padded_payload_bytes > left_bytes - header.header_bytes)
             return damaged(error, "an entry's size does not fit its container");
-        if (!make_room(fatbin)) return error_out_of_memory(error);
+        if (!GROW(&fatbin->entries, fatbin->count)) return error_out_of_memory(error);
         if (!decode_entry(&header, next + header.header_bytes, &fatbin->entries[fatbin->count],
                           error))
             return false;

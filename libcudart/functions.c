@@ -65,20 +65,16 @@ enum cuda_status api_function_attributes(struct runtime *runtime,
 
 static enum cuda_status check_attribute(struct runtime *runtime, const struct context *context,
                                         const struct function *function, int attribute, int value) {
-    bool is_valid = false;
-    if (attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED) {
-        uint64_t static_bytes = kernel_attributes(function->kernel)->static_shared_bytes;
-        is_valid =
-            value >= 0 && value + static_bytes <= properties_opt_in_shared_bytes(context->gpu);
-    } else if (attribute == ATTRIBUTE_CARVEOUT) {
-        is_valid = value >= -1 && value <= 100;
-    } else if (attribute > ATTRIBUTE_CARVEOUT && attribute <= ATTRIBUTE_LAST_OF_CLUSTERS) {
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED,
-                  "a kernel's attribute %d cannot be set: clusters of blocks are not supported",
-                  attribute);
-        return runtime_tell(runtime, &error);
-    }
+    if (attribute > ATTRIBUTE_CARVEOUT && attribute <= ATTRIBUTE_LAST_OF_CLUSTERS)
+        return runtime_tellf(
+            runtime, ERROR_UNSUPPORTED,
+            "a kernel's attribute %d cannot be set: clusters of blocks are not supported",
+            attribute);
+    uint64_t static_bytes = kernel_attributes(function->kernel)->static_shared_bytes;
+    bool is_valid =
+        attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED
+            ? value >= 0 && value + static_bytes <= properties_opt_in_shared_bytes(context->gpu)
+            : attribute == ATTRIBUTE_CARVEOUT && value >= -1 && value <= 100;
     return is_valid ? cudaSuccess : cudaErrorInvalidValue;
 }
 

@@ -9,14 +9,13 @@ struct ending {
 
 struct graph_allocation *graph_allocation_new(struct runtime *runtime, struct context *context,
                                               size_t bytes, device_set peers) {
-    unsigned device = device_number(context->device);
     struct graph_allocation *allocation = malloc(sizeof *allocation);
     if (!allocation) return NULL;
-    char *start =
-        memory_reserve(runtime->memory, bytes, MEMORY_DEVICE, device, peers | 1U << device);
+    char *start = memory_reserve(runtime->memory, bytes, MEMORY_DEVICE, context->number,
+                                 peers | context_bit(context));
     *allocation = (struct graph_allocation){start, bytes, context, .references = 1};
-    struct allocation declared = {start,  bytes,        MEMORY_DEVICE,
-                                  device, ORIGIN_GRAPH, .keeper = allocation};
+    struct allocation declared = {start,           bytes,        MEMORY_DEVICE,
+                                  context->number, ORIGIN_GRAPH, .keeper = allocation};
     if (start && memory_declare(runtime->memory, &declared)) return allocation;
     if (start) memory_unreserve(runtime->memory, start);
     free(allocation);

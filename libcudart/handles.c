@@ -3,8 +3,6 @@
 
 #include "libcudart/runtime.h"
 
-enum { FIRST_HANDLE = 0x1000, HANDLE_STEP = 16 };
-
 // The object follows it.
 struct handle_entry {
     _Alignas(max_align_t) uintptr_t handle;

@@ -6,6 +6,8 @@
 
 #include "base/gpu_config.h"
 
+enum { FIRST_HANDLE = 0x1000, HANDLE_STEP = 16 };
+
 struct context;
 struct runtime;
 

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/stopwatch.h"
-#include "base/util.h"
 #include "preload/loaded_object.h"
 #include "report/output.h"
 

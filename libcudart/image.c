@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/grow.h"
 #include "libcudart/fatbin.h"
 #include "preload/loaded_object.h"
 #include "ptx/ptx.h"
@@ -48,15 +48,14 @@ static bool read_container(struct fatbin *fatbin, const void *container, struct 
 // Takes `text`, even on failure. Its name in messages is the file's and then `suffix`.
 static bool add_object(struct loading *loading, char *text, const char *suffix) {
     struct image *image = loading->image;
-    struct ptx_text *objects =
-        reallocarray(image->objects, image->object_count + 1, sizeof *objects);
-    if (objects) image->objects = objects;
     char *origin;
-    if (!text || !objects || asprintf(&origin, "%s%s", loading->file, suffix) < 0) {
+    if (!text || !GROW(&image->objects, image->object_count) ||
+        asprintf(&origin, "%s%s", loading->file, suffix) < 0) {
         free(text);
         return error_out_of_memory(loading->error);
     }
-    objects[image->object_count++] = (struct ptx_text){text, strlen(text), origin, true, false};
+    image->objects[image->object_count++] =
+        (struct ptx_text){text, strlen(text), origin, true, false};
     return true;
 }
 

@@ -11,7 +11,6 @@
 
 enum { MEMORY_TICKET = 0x6d656d77, EVENT_TICKET = 0x74766577 };
 enum { LAZY_PEER_ACCESS = 1 };
-enum { EVENT_UNTIMED_AND_INTERPROCESS = 6 };
 
 // What a handle holds. The offset is both in the owner's addresses and in its file.
 struct ticket {
@@ -71,12 +70,12 @@ static const struct handle_type IMPORT = {destroy_import};
 static bool map_import(struct runtime *runtime, struct import *import) {
     const struct ticket *ticket = &import->ticket;
     const struct context *owner = runtime_context_of(runtime, ticket->device);
-    unsigned device = device_number((owner ? owner : import->context)->device);
+    unsigned device = (owner ? owner : import->context)->number;
     uint64_t skew_bytes = ticket->offset % DEVICE_PAGE_BYTES;
     if (!ticket->bytes || ticket->bytes > HOST_RANGES_BASE) return false;
     // Like pinned memory, it counts against no card of this process.
     import->reservation = memory_reserve(runtime->memory, skew_bytes + ticket->bytes, MEMORY_PINNED,
-                                         device, set_of(import->context));
+                                         device, context_bit(import->context));
     if (!import->reservation) return false;
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", ticket->process, ticket->file);
@@ -144,7 +143,8 @@ enum cuda_status api_import_event(struct runtime *runtime, cuda_event *event,
     struct ticket ticket;
     enum cuda_status status = redeem(&handle, EVENT_TICKET, &ticket);
     if (!status)
-        status = api_event_create_with_flags(runtime, event, EVENT_UNTIMED_AND_INTERPROCESS);
+        status = api_event_create_with_flags(runtime, event,
+                                             EVENT_FLAG_UNTIMED | EVENT_FLAG_INTERPROCESS);
     if (!status) events_find(runtime, *event)->is_shared = true;
     return status;
 }

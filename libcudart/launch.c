@@ -73,11 +73,9 @@ static enum cuda_status launch(struct runtime *runtime, struct kernel_command ke
     if (stream && stream->context == runtime_context(runtime))
         return command_submit(runtime, handle, &(struct command){COMMAND_KERNEL, .kernel = kernel},
                               CALL_IS_ASYNC);
-    struct error error = {0};
-    error_set(&error, ERROR_INVALID_VALUE, "cannot launch a kernel: its stream %s",
-              stream ? "is on another device than the current one"
-                     : "was never created, or has been destroyed");
-    runtime_tell(runtime, &error);
+    runtime_tellf(runtime, ERROR_INVALID_VALUE, "cannot launch a kernel: its stream %s",
+                  stream ? "is on another device than the current one"
+                         : "was never created, or has been destroyed");
     return cudaErrorInvalidResourceHandle;
 }
 
@@ -144,12 +142,10 @@ enum cuda_status api_launch_with_config(struct runtime *runtime,
     bool is_captured = stream && stream_is_capturing(runtime, stream);
     for (unsigned i = 0; i < config->numAttrs; i++) {
         const char *missing = apply_attribute(&config->attrs[i], &kernel, is_captured);
-        if (!missing) continue;
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED,
-                  "cudaLaunchKernelExC with attribute %d: %s is not supported", config->attrs[i].id,
-                  missing);
-        return runtime_tell(runtime, &error);
+        if (missing)
+            return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                                 "cudaLaunchKernelExC with attribute %d: %s is not supported",
+                                 config->attrs[i].id, missing);
     }
     enum cuda_status status = launch(runtime, kernel, config->stream);
     if (!status && is_captured) status = capture_attributes(runtime, stream, config);

@@ -73,7 +73,7 @@ static enum cuda_status load(struct runtime *runtime, struct binary **out, struc
     if (!library) return cudaErrorMemoryAllocation;
     struct error error = {0};
     bool loaded = copy_code(library, code, &error) &&
-                  binary_load(library, runtime_context(runtime), &error) == cudaSuccess &&
+                  binary_load(runtime, library, runtime_context(runtime), &error) == cudaSuccess &&
                   add_kernels(runtime, library, &error);
     answer_options(options, &error);
     if (loaded) return ANSWER(out, library);
@@ -111,11 +111,10 @@ enum cuda_status api_library_load_file(struct runtime *runtime, struct binary **
     struct code code;
     if (!map_file(&code, path)) {
         bool is_absent = errno == ENOENT;
-        struct error error = {0};
-        error_set(&error, ERROR_INVALID_VALUE, "cudaLibraryLoadFromFile cannot read %s: %s", path,
-                  errno == EINVAL || errno == ENODEV ? "it is empty, or not a plain file"
-                                                     : strerror(errno));
-        runtime_tell(runtime, &error);
+        runtime_tellf(runtime, ERROR_INVALID_VALUE, "cudaLibraryLoadFromFile cannot read %s: %s",
+                      path,
+                      errno == EINVAL || errno == ENODEV ? "it is empty, or not a plain file"
+                                                         : strerror(errno));
         return is_absent ? cudaErrorFileNotFound : cudaErrorInvalidValue;
     }
     enum cuda_status status =

@@ -245,12 +245,12 @@ enum cuda_status api_prefetch_batch(struct runtime *runtime, void *const *starts
                                     const struct cuda_memory_location *locations,
                                     const size_t *firsts, size_t location_count,
                                     unsigned long long flags, cuda_stream stream) {
-    if (!locations || !firsts || !location_count || firsts[0]) return cudaErrorInvalidValue;
+    if (!locations || !batch_starts_are_valid(firsts, location_count, count))
+        return cudaErrorInvalidValue;
     enum cuda_status status = check_batch(runtime, starts, sizes, count, flags, stream);
     for (size_t i = 0; !status && i < location_count; i++) {
         struct cuda_memory_location location = locations[i];
-        bool is_in_order = firsts[i] < count && (!i || firsts[i] > firsts[i - 1]);
-        status = is_in_order ? location_resolve(runtime, &location) : cudaErrorInvalidValue;
+        status = location_resolve(runtime, &location);
     }
     for (size_t i = 0, at = 0; !status && i < count; i++) {
         at += at + 1 < location_count && firsts[at + 1] == i;

@@ -1,4 +1,4 @@
-// The runtime API's types for pools, managed memory and sharing between processes.
+// The runtime API's types for pools, pinned and managed memory, and sharing between processes.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -9,6 +9,7 @@ enum { LOCATION_NONE, LOCATION_DEVICE, LOCATION_HOST, LOCATION_NUMA_NODE, LOCATI
 enum { CPU_DEVICE_ID = -1, INVALID_DEVICE_ID = -2 };
 enum { ALLOCATION_TYPE_PINNED = 1, ALLOCATION_TYPE_MANAGED = 2 };
 enum { PROTECTION_NONE = 0, PROTECTION_READ_WRITE = 3 };
+enum { HOST_PORTABLE = 1, HOST_MAPPED = 2, HOST_WRITE_COMBINED = 4 };
 enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
 
 struct cuda_memory_location {

@@ -124,14 +124,12 @@ enum cuda_status ordered_free_now(struct runtime *runtime, const struct allocati
     struct graph_allocation *keeper = allocation->keeper;
     struct work *work = graph_allocation_end(runtime, keeper);
     if (!work) return cudaErrorMemoryAllocation;
-    work_follow(work, work_group_end(&keeper->context->all_works));
-    work_submit(work, runtime->timeline->host_ps);
-    work_release(work);
+    submit_behind_all(runtime, keeper->context, work);
     return cudaSuccess;
 }
 
 // A reset may have taken the memory first.
-void allocation_note_synchronization(struct runtime *runtime) {
+void ordered_note_synchronization(struct runtime *runtime) {
     for (struct late_free **link = &runtime->late_frees, *late; (late = *link);) {
         if (!work_is_done_by(late->work, runtime->timeline->host_ps)) {
             link = &late->next;

@@ -27,14 +27,14 @@ enum cuda_status api_can_access_peer(struct runtime *runtime, int *can, int devi
 
 static bool has_access(struct runtime *runtime, const struct context *context,
                        const struct context *owner) {
-    return memory_peers(runtime->memory, device_number(owner->device)) & set_of(context);
+    return memory_peers(runtime->memory, owner->number) & context_bit(context);
 }
 
 static void set_access(struct runtime *runtime, const struct context *context,
                        const struct context *owner, bool is_enabled) {
-    unsigned device = device_number(owner->device);
-    device_set others = memory_peers(runtime->memory, device) & ~set_of(context);
-    memory_set_peers(runtime->memory, device, others | (is_enabled ? set_of(context) : 0));
+    device_set others = memory_peers(runtime->memory, owner->number) & ~context_bit(context);
+    memory_set_peers(runtime->memory, owner->number,
+                     others | (is_enabled ? context_bit(context) : 0));
 }
 
 enum cuda_status api_enable_peer(struct runtime *runtime, int peer, unsigned flags) {
@@ -59,7 +59,7 @@ enum cuda_status api_disable_peer(struct runtime *runtime, int peer) {
 }
 
 void peers_disconnect(struct runtime *runtime, const struct context *context) {
-    memory_set_peers(runtime->memory, device_number(context->device), 0);
+    memory_set_peers(runtime->memory, context->number, 0);
     for (int i = 0; i < runtime->context_count; i++)
         set_access(runtime, context, &runtime->contexts[i], false);
 }

@@ -73,10 +73,11 @@ static struct memory_pool *new_pool(struct runtime *runtime, struct place place)
     enum memory_kind kind = place.type == ALLOCATION_TYPE_MANAGED ? MEMORY_MANAGED
                             : on_device                           ? MEMORY_DEVICE
                                                                   : MEMORY_PINNED;
-    device_set audience = kind == MEMORY_MANAGED ? ALL_DEVICES : on_device ? set_of(context) : 0;
+    device_set audience = kind == MEMORY_MANAGED ? ALL_DEVICES
+                          : on_device            ? context_bit(context)
+                                                 : 0;
     *pool = (struct memory_pool){
-        .pool = {runtime->memory, kind, device_number(context->device), audience,
-                 .max_bytes = UINT64_MAX},
+        .pool = {runtime->memory, kind, context->number, audience, .max_bytes = UINT64_MAX},
         .type = place.type,
         .location = place.location,
         .follows_events = true,
@@ -164,12 +165,10 @@ enum cuda_status api_pool_create(struct runtime *runtime, cuda_pool *handle,
     if (resolve_place(runtime, &place) || (is_managed && properties->maxSize) ||
         (properties->handleTypes && (is_managed || place.location.type == LOCATION_HOST)))
         return cudaErrorInvalidValue;
-    if (properties->handleTypes || properties->usage) {
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED,
-                  "cudaMemPoolCreate supports neither handleTypes nor usage; leave them 0");
-        return runtime_tell(runtime, &error);
-    }
+    if (properties->handleTypes || properties->usage)
+        return runtime_tellf(
+            runtime, ERROR_UNSUPPORTED,
+            "cudaMemPoolCreate supports neither handleTypes nor usage; leave them 0");
     struct memory_pool *pool = new_pool(runtime, place);
     if (!pool) return cudaErrorMemoryAllocation;
     if (properties->maxSize)
@@ -254,7 +253,7 @@ enum cuda_status api_pool_access(struct runtime *runtime, int *flags, cuda_pool 
     struct cuda_memory_location from = *location;
     if (location_resolve(runtime, &from)) return cudaErrorInvalidValue;
     bool reaches = from.type == LOCATION_DEVICE
-                       ? pool->pool.audience & set_of(runtime_context_at(runtime, from.id))
+                       ? pool->pool.audience & context_bit(runtime_context_at(runtime, from.id))
                        : pool->pool.kind != MEMORY_DEVICE;
     return ANSWER(flags, reaches ? PROTECTION_READ_WRITE : PROTECTION_NONE);
 }
@@ -265,14 +264,14 @@ static enum cuda_status apply_access(struct runtime *runtime, const struct pool 
     const struct context *context = runtime_context_at(runtime, access.location.id);
     if (!context) return cudaErrorInvalidDevice;
     if (access.flags == PROTECTION_READ_WRITE) {
-        *audience |= set_of(context);
+        *audience |= context_bit(context);
         return cudaSuccess;
     }
     if (access.flags != PROTECTION_NONE || pool->kind == MEMORY_MANAGED)
         return cudaErrorInvalidValue;
-    if (pool->kind == MEMORY_DEVICE && pool->device == device_number(context->device))
+    if (pool->kind == MEMORY_DEVICE && pool->device == context->number)
         return cudaErrorInvalidDevice;
-    *audience &= ~set_of(context);
+    *audience &= ~context_bit(context);
     return cudaSuccess;
 }
 

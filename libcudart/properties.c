@@ -35,7 +35,6 @@ enum cuda_status api_device_attribute(struct runtime *runtime, int *out, int att
     if (!context) return cudaErrorInvalidDevice;
     if (attribute <= NO_ATTRIBUTE || attribute > LAST_ATTRIBUTE) return cudaErrorInvalidValue;
     const struct gpu_config *gpu = context->gpu;
-    unsigned number = device_number(context->device);
     const int values[LAST_ATTRIBUTE + 1] = {
         [SYNC_DOMAIN_COUNT] = gpu->compute_major >= 9 ? 4 : 1,
         [HAS_NUMA_POOLS] = true,
@@ -60,14 +59,13 @@ enum cuda_status api_properties_12(struct runtime *runtime, struct cuda_properti
     const struct context *context = runtime_context_at(runtime, device);
     if (!context) return cudaErrorInvalidDevice;
     const struct gpu_config *gpu = context->gpu;
-    unsigned number = device_number(context->device);
     struct cuda_properties_12 properties = {
 #define IN_12 IN_BOTH
 #include "libcudart/properties.def"
 #undef IN_12
     };
     snprintf(properties.name, sizeof properties.name, "%s", gpu->name);
-    identity_uuid(number, properties.uuid);
+    identity_uuid(context->number, properties.uuid);
     return ANSWER(out, properties);
 }
 
@@ -86,13 +84,12 @@ enum cuda_status api_properties_13(struct runtime *runtime, struct cuda_properti
     const struct context *context = runtime_context_at(runtime, device);
     if (!context) return cudaErrorInvalidDevice;
     const struct gpu_config *gpu = context->gpu;
-    unsigned number = device_number(context->device);
     struct cuda_properties_13 properties = {
 #define IN_12(...)
 #include "libcudart/properties.def"
 #undef IN_12
     };
     snprintf(properties.name, sizeof properties.name, "%s", gpu->name);
-    identity_uuid(number, properties.uuid);
+    identity_uuid(context->number, properties.uuid);
     return ANSWER(out, properties);
 }

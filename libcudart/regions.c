@@ -82,10 +82,8 @@ void regions_begin_main(struct runtime *runtime) {
 }
 
 static warpsim_status refuse(struct runtime *runtime, const char *what, int limit) {
-    struct error error = {0};
-    error_set(&error, ERROR_INVALID_VALUE, "a region is left out: %s is limited to %d", what,
-              limit);
-    runtime_tell(runtime, &error);
+    runtime_tellf(runtime, ERROR_INVALID_VALUE, "a region is left out: %s is limited to %d", what,
+                  limit);
     return WARPSIM_BEYOND_LIMIT;
 }
 

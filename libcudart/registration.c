@@ -1,5 +1,6 @@
 // What nvcc's generated code calls. Registration runs before main, and only takes notes: a program
 // pays for the fat binaries that it uses, and hears of a bad one from the call that needs it.
+#include "libcudart/allocation.h"
 #include "libcudart/api.h"
 #include "libcudart/binary.h"
 
@@ -59,13 +60,9 @@ enum cuda_status __cudaGetKernel(const void **handle, const void *stub) {
 static enum cuda_status place_managed(struct runtime *runtime, struct host_symbol *symbol) {
     struct allocation variable;
     enum cuda_status status = binary_variable(runtime, symbol->binary, symbol->name, &variable);
-    if (status) {
-        struct error error = {0};
-        variable.start =
-            memory_allocate(runtime->memory, max_u64(symbol->managed_bytes, 1), MEMORY_MANAGED,
-                            device_number(runtime_context(runtime)->device), &error);
-        error_clear(&error);
-    }
+    if (status)
+        variable.start = allocation_take(runtime, runtime_context(runtime),
+                                         max_u64(symbol->managed_bytes, 1), MEMORY_MANAGED, NULL);
     *symbol->managed_pointer = variable.start;
     registry_move_symbol(runtime, symbol, variable.start);
     return status;

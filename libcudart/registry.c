@@ -144,12 +144,11 @@ static struct host_symbol *find_symbol(struct runtime *runtime, const void *addr
 static struct host_symbol *find_kernel(struct runtime *runtime, const void *host_function) {
     struct host_symbol *symbol = find_symbol(runtime, host_function);
     if (symbol && symbol->kind == SYMBOL_FUNCTION) return symbol;
-    struct error error = {0};
-    error_set(&error, ERROR_NOT_FOUND,
-              "no kernel is registered at %p; pass a __global__ function, or a kernel of a library "
-              "that is still loaded",
-              host_function);
-    runtime_tell(runtime, &error);
+    runtime_tellf(
+        runtime, ERROR_NOT_FOUND,
+        "no kernel is registered at %p; pass a __global__ function, or a kernel of a library "
+        "that is still loaded",
+        host_function);
     return NULL;
 }
 

@@ -25,5 +25,6 @@ enum cuda_status registry_variable(struct runtime *runtime, const void *host_var
                                    struct allocation *variable);
 
 void registry_unload_all(struct runtime *runtime, const struct context *context);
-// The host asks for its __managed__ variables only once, so after a reset they must come back.
+// registration.c. The host asks for its __managed__ variables only once, so after a reset they must
+// come back.
 void registry_restore_managed(struct runtime *runtime);

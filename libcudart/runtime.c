@@ -1,4 +1,5 @@
-// The runtime's life in someone else's process, from the first call to exit, and its errors.
+// The runtime's life in someone else's process, from the first call to exit, and the way into
+// and out of each call.
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
@@ -11,7 +12,6 @@
 #include "libcudart/device_runtime/device_runtime.h"
 #include "libcudart/identity.h"
 #include "libcudart/papi.h"
-#include "libcudart/registry.h"
 #include "libcudart/turn.h"
 #include "preload/loaded_object.h"
 #include "report/channel.h"
@@ -51,7 +51,7 @@ struct context *runtime_context_at(struct runtime *runtime, int ordinal) {
 
 struct context *runtime_context_of(struct runtime *runtime, unsigned number) {
     for (int i = 0; i < runtime->context_count; i++)
-        if (device_number(runtime->contexts[i].device) == number) return &runtime->contexts[i];
+        if (runtime->contexts[i].number == number) return &runtime->contexts[i];
     return NULL;
 }
 
@@ -77,48 +77,6 @@ void runtime_forget_errors(struct context *context) {
     context->reported_fault = context->fault = last_error = cudaSuccess;
 }
 
-static void print_error(struct runtime *runtime, const struct error *error) {
-    fflush(stdout); // for logs that take both streams
-    struct host_sample before = host_meter_read(&runtime->meter);
-    // A failed assertion is the program's own message.
-    fprintf(stderr, "%s%s\n", error->kind == ERROR_ASSERT ? "" : "warpsim: ", error_message(error));
-    host_meter_disown_files(&runtime->meter, before);
-}
-
-static int compare_strings(const void *left, const void *right) { return strcmp(left, right); }
-
-enum cuda_status runtime_tell(struct runtime *runtime, struct error *error) {
-    enum cuda_status status = status_of(error->kind);
-    logs_add(runtime, error_message(error));
-    if (!tfind(error_message(error), &runtime->told, compare_strings)) {
-        print_error(runtime, error);
-        if (error->message && tsearch(error->message, &runtime->told, compare_strings))
-            error->message = NULL;
-    }
-    error_clear(error);
-    return status;
-}
-
-enum cuda_status runtime_missing(const char *name) {
-    struct runtime *runtime = runtime_lock();
-    if (runtime) {
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED,
-                  "%s is not supported, and returns cudaErrorNotSupported", name);
-        runtime_tell(runtime, &error);
-        runtime_unlock();
-    }
-    return runtime_note_error(cudaErrorNotSupported);
-}
-
-void runtime_fault(struct runtime *runtime, struct context *context, struct error *error) {
-    system_flush_output(runtime->system, stdout);
-    print_error(runtime, error);
-    logs_add(runtime, error_message(error));
-    context->fault = status_of(error->kind);
-    error_clear(error);
-}
-
 // As with CUDA, a child cannot use its parent's GPU: the threads that simulate it are not copied.
 static void after_fork_in_child(void) {
     turn_forget_others();
@@ -126,26 +84,26 @@ static void after_fork_in_child(void) {
     regions_forget_early_ones(&the_runtime);
 }
 
-static void open_context(struct runtime *runtime, unsigned device_number) {
+static void open_context(struct runtime *runtime, unsigned number) {
     struct context *context = &runtime->contexts[runtime->context_count];
     context->ordinal = runtime->context_count++;
-    context->device = system_device(runtime->system, device_number);
+    context->number = number;
+    context->device = system_device(runtime->system, number);
     context->gpu = device_gpu(context->device);
     stream_init(&context->legacy_stream, context, STREAM_LEGACY);
-    management_restore_settings(runtime, context);
+    settings_restore(runtime, context);
 }
 
 static void open_visible_contexts(struct runtime *runtime, unsigned device_count) {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     unsigned numbers[MAX_DEVICES], count = identity_visible(list, device_count, numbers);
     for (unsigned i = 0; i < count; i++) open_context(runtime, numbers[i]);
-    if (count) return;
-    struct error error = {0};
-    error_set(&error, ERROR_NOT_FOUND,
-              "CUDA_VISIBLE_DEVICES=%s hides every simulated GPU; unset it, or name one below "
-              "device_count, which is %u",
-              list, device_count);
-    runtime_tell(runtime, &error);
+    if (!count)
+        runtime_tellf(
+            runtime, ERROR_NOT_FOUND,
+            "CUDA_VISIBLE_DEVICES=%s hides every simulated GPU; unset it, or name one below "
+            "device_count, which is %u",
+            list, device_count);
 }
 
 static void send_check(void *session, const char *json) { session_add_check(session, json); }
@@ -171,7 +129,7 @@ static bool open_devices(struct runtime *runtime, struct error *error) {
     open_checker(runtime);
     if (setup.gpu->policy_counters) {
         papi_offer_counters(true);
-        dlerror();
+        dlerror(); // as in begin_main
     }
     runtime->timeline = system_timeline(runtime->system);
     runtime->memory = system_memory(runtime->system);
@@ -278,10 +236,10 @@ static void release_all(struct runtime *runtime) {
     if (runtime->system) {
         handles_delete_owned(runtime, NULL);
         for (int i = 0; i < runtime->context_count; i++)
-            management_clear(runtime, &runtime->contexts[i]);
+            context_clear(runtime, &runtime->contexts[i]);
         while (runtime->timeline->open_works) system_step(runtime->system);
         runtime->timeline->host_ps = NEVER_PS;
-        allocation_note_synchronization(runtime);
+        ordered_note_synchronization(runtime);
         system_free(runtime->system);
         checker_free(runtime->checker);
         runtime->system = NULL;
@@ -292,7 +250,7 @@ static void release_all(struct runtime *runtime) {
 }
 
 static bool is_quiet(const struct runtime *runtime) {
-    return !runtime->open_calls && !runtime->steps_ahead &&
+    return !runtime->open_calls && !runtime->is_running_ahead &&
            (!runtime->system || !runtime->timeline->open_works);
 }
 

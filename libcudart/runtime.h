@@ -12,7 +12,7 @@
 #include "libcudart/streams.h"
 #include "libcudart/types.h"
 
-// Hints that the program has given since the last reset. They are only read back.
+// What the program has set since the last reset. All but the last are only read back.
 struct settings {
     unsigned device_flags, cache_hint;
     size_t printf_fifo_bytes, l2_fetch_bytes, persisting_l2_bytes, sync_depth;
@@ -21,7 +21,8 @@ struct settings {
 
 // A device that the program can see.
 struct context {
-    int ordinal;
+    int ordinal;     // as the program counts them, after CUDA_VISIBLE_DEVICES
+    unsigned number; // as the system does
     struct device *device;
     struct gpu_config *gpu; // the device's
     struct settings settings;
@@ -70,12 +71,12 @@ struct runtime {
     // Set once the program has a way to see work get done with no call: memory that both sides
     // reach, or a host function.
     bool host_can_watch;
-    uint64_t calls;      // so far
-    unsigned open_calls; // of all threads
-    unsigned own_threads;
-    bool runs_ahead, steps_ahead; // the thread for it has started, and is at it
-    bool exits;                   // a limit has ended the run
-    bool program_has_ended;       // by itself, with a status of its own
+    uint64_t calls;       // so far
+    unsigned open_calls;  // of all threads
+    unsigned own_threads; // for host functions, and to run ahead
+    bool has_thread_to_run_ahead, is_running_ahead;
+    bool exits;             // a limit has ended the run
+    bool program_has_ended; // by itself, with a status of its own
     // When kernels were first and last seen stuck, by the wall clock, with the system's activity.
     struct {
         uint64_t first_us, last_us, activity;
@@ -95,6 +96,7 @@ struct runtime *runtime_enter(unsigned call_flags, enum cuda_status *refusal);
 // Gives back `status`, which becomes the thread's last error.
 enum cuda_status runtime_leave(struct runtime *runtime, enum cuda_status status);
 enum cuda_status runtime_note_error(enum cuda_status status);
+void runtime_forget_errors(struct context *context);
 unsigned runtime_call_flags(void);
 
 // For what needs no session. NULL if this thread is inside a call already, as a signal handler is.
@@ -110,16 +112,12 @@ void runtime_use_context(const struct context *context);
 struct context *runtime_context_at(struct runtime *runtime, int ordinal);
 struct context *runtime_context_of(struct runtime *runtime, unsigned device_number);
 
-// Prints a failure that the user must hear of even if the program checks nothing, unless the same
-// words were printed before. Clears it and gives its status.
-enum cuda_status runtime_tell(struct runtime *runtime, struct error *error);
-enum cuda_status runtime_missing(const char *name);
-
-// Prints a kernel's fault, and clears `error`.
-void runtime_fault(struct runtime *runtime, struct context *context, struct error *error);
-void runtime_forget_errors(struct context *context);
 // Leaves the call in progress and ends the process.
 _Noreturn void runtime_exit(struct runtime *runtime, int exit_status);
+
+static inline device_set context_bit(const struct context *context) {
+    return 1U << context->number;
+}
 
 static inline uint32_t context_architecture(const struct context *context) {
     return context->gpu->compute_major * 10 + context->gpu->compute_minor;
@@ -127,6 +125,16 @@ static inline uint32_t context_architecture(const struct context *context) {
 
 // Gives a call's result through a pointer that the program may have left NULL.
 #define ANSWER(out, value) ((out) ? (*(out) = (value), cudaSuccess) : cudaErrorInvalidValue)
+
+// telling.c
+// Prints a failure, unless the same words were printed before. Clears it and gives its status.
+enum cuda_status runtime_tell(struct runtime *runtime, struct error *error);
+enum cuda_status runtime_tellf(struct runtime *runtime, enum error_kind kind, const char *format,
+                               ...) __attribute__((format(printf, 3, 4)));
+// The whole of a call that is not supported.
+enum cuda_status runtime_missing(const char *name);
+// Prints a kernel's fault, and clears `error`.
+void runtime_fault(struct runtime *runtime, struct context *context, struct error *error);
 
 // waiting.c. `work` may be NULL.
 // The host waits until the work is done, and then sees the kernels' output and the device's fault.
@@ -156,13 +164,14 @@ struct work *host_function_new(struct runtime *runtime, struct context *context,
 uint64_t host_functions_busy_since_us(const struct runtime *runtime);
 bool host_function_is_caller(void);
 
-// management.c
-void management_restore_settings(struct runtime *runtime, struct context *context);
-// Deletes all that the program has made on the device. None of its work may be open.
-void management_clear(struct runtime *runtime, struct context *context);
+// settings.c
+void settings_restore(struct runtime *runtime, struct context *context);
+
+// devices.c. Deletes all that the program has made on the device. None of its work may be open.
+void context_clear(struct runtime *runtime, struct context *context);
 
 // ordered_allocation.c. The host has seen work end, so memory that it freed may go back.
-void allocation_note_synchronization(struct runtime *runtime);
+void ordered_note_synchronization(struct runtime *runtime);
 
 // logs.c
 void logs_add(struct runtime *runtime, const char *message);

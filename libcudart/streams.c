@@ -64,6 +64,12 @@ enum cuda_status stream_append(struct runtime *runtime, struct stream *stream, s
     return cudaSuccess;
 }
 
+void submit_behind_all(struct runtime *runtime, struct context *context, struct work *work) {
+    work_follow(work, work_group_end(&context->all_works));
+    work_submit(work, runtime->timeline->host_ps);
+    work_release(work);
+}
+
 enum cuda_status api_stream_create_with_priority(struct runtime *runtime, cuda_stream *handle,
                                                  unsigned flags, int priority) {
     if (!handle || flags & ~(unsigned)STREAM_FLAG_NON_BLOCKING) return cudaErrorInvalidValue;

@@ -63,6 +63,8 @@ void stream_init(struct stream *stream, struct context *context, enum stream_kin
 // Submits the work behind what the stream has, and takes over the caller's reference. NULL stands
 // for a work that the host had no memory for. If a capture forbids it, the work does nothing.
 enum cuda_status stream_append(struct runtime *runtime, struct stream *stream, struct work *work);
+// Likewise behind all that the device has been given, and in no stream.
+void submit_behind_all(struct runtime *runtime, struct context *context, struct work *work);
 
 static inline int clamp_priority(int priority) {
     return priority < GREATEST_PRIORITY ? GREATEST_PRIORITY

@@ -228,9 +228,7 @@ static enum cuda_status destroy(struct runtime *runtime, const struct handle_typ
     if (!work) return cudaErrorMemoryAllocation;
     *(struct removal *)work->data =
         (struct removal){device_textures(object->context->device), handle};
-    work_follow(work, work_group_end(&object->context->all_works));
-    work_submit(work, runtime->timeline->host_ps);
-    work_release(work);
+    submit_behind_all(runtime, object->context, work);
     handle_delete(runtime, object);
     return cudaSuccess;
 }

@@ -1,4 +1,4 @@
-// The runtime API's types and limits for arrays, textures, and the copies that types.h leaves out.
+// The runtime API's types and limits for arrays and textures.
 #pragma once
 #include "libcudart/types.h"
 
@@ -62,44 +62,4 @@ struct cuda_sampling {
     unsigned maxAnisotropy, mipmapFilterMode;
     float mipmapLevelBias, minMipmapLevelClamp, maxMipmapLevelClamp;
     int disableTrilinearOptimization, seamlessCubemap;
-};
-
-struct cuda_peer_copy_3d {
-    struct cuda_copy_side from;
-    int srcDevice;
-    struct cuda_copy_side to;
-    int dstDevice;
-    struct cuda_extent extent;
-};
-
-enum cuda_source_order { SOURCE_IN_STREAM = 1, SOURCE_DURING_CALL, SOURCE_AT_ANY_TIME };
-
-struct cuda_copy_attributes {
-    enum cuda_source_order srcAccessOrder;
-    struct cuda_memory_location srcLocHint, dstLocHint;
-    unsigned flags;
-};
-
-enum cuda_operand_type { OPERAND_POINTER = 1, OPERAND_ARRAY };
-
-struct cuda_copy_operand {
-    enum cuda_operand_type type;
-    union {
-        struct {
-            void *ptr;
-            size_t rowLength, layerHeight;
-            struct cuda_memory_location locHint;
-        };
-        struct {
-            cuda_array array;
-            struct cuda_position offset;
-        };
-    };
-};
-
-struct cuda_batched_copy {
-    struct cuda_copy_operand src, dst;
-    struct cuda_extent extent;
-    enum cuda_source_order srcAccessOrder;
-    unsigned flags;
 };

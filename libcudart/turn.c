@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
+
+#include "base/stopwatch.h"
 
 // Long enough that two threads that wait for the GPU do not spend their time changing places.
 enum { SHARE_AFTER_US = 500 };
@@ -19,11 +20,7 @@ static _Thread_local bool is_inside;
 // A thread that was cancelled during its turn would never pass it on.
 static _Thread_local int cancel_state_outside;
 
-uint64_t wall_clock_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
+uint64_t wall_clock_us(void) { return host_clock_ns(CLOCK_MONOTONIC) / 1000; }
 
 // These two need the mutex.
 static void queue_up(void) {

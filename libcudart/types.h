@@ -4,13 +4,12 @@
 #include <stdint.h>
 
 #include "base/launch.h"
-#include "libcudart/memory_types.h"
+#include "libcudart/copy_types.h"
 #include "libcudart/status.h"
 
 // Pointers to the program, and plain numbers here.
 typedef uintptr_t cuda_stream;
 typedef uintptr_t cuda_event;
-typedef uintptr_t cuda_array;
 
 typedef void (*cuda_host_function)(void *data);
 typedef void (*cuda_stream_callback)(cuda_stream stream, enum cuda_status status, void *data);
@@ -21,39 +20,6 @@ enum { STREAM_FLAG_NON_BLOCKING = 1 };
 enum { EVENT_FLAG_BLOCKING = 1, EVENT_FLAG_UNTIMED = 2, EVENT_FLAG_INTERPROCESS = 4 };
 enum { MAX_PITCH_BYTES = INT32_MAX, PITCH_ALIGNMENT_BYTES = 512 };
 enum { LAST_CACHE_HINT = 3, LAST_BANK_HINT = 2 }; // of cudaFuncCache and cudaSharedMemConfig
-
-enum cuda_copy_kind {
-    COPY_HOST_TO_HOST,
-    COPY_HOST_TO_DEVICE,
-    COPY_DEVICE_TO_HOST,
-    COPY_DEVICE_TO_DEVICE,
-    COPY_DEFAULT,
-};
-
-struct cuda_position {
-    size_t x, y, z;
-};
-
-struct cuda_extent {
-    size_t width, height, depth;
-};
-
-struct cuda_pitched_pointer {
-    void *ptr;
-    size_t pitch, xsize, ysize;
-};
-
-struct cuda_copy_side {
-    cuda_array array;
-    struct cuda_position position;
-    struct cuda_pitched_pointer pointer;
-};
-
-struct cuda_copy_3d {
-    struct cuda_copy_side from, to;
-    struct cuda_extent extent;
-    enum cuda_copy_kind kind;
-};
 
 enum cuda_limit {
     CUDA_LIMIT_STACK,

@@ -136,7 +136,7 @@ enum cuda_status runtime_wait(struct runtime *runtime, struct context *context, 
         work_release(work);
     }
     system_flush_output(runtime->system, stdout);
-    allocation_note_synchronization(runtime);
+    ordered_note_synchronization(runtime);
     context->reported_fault = context->fault;
     return context->fault;
 }
@@ -184,7 +184,7 @@ static bool is_full(const struct timeline *timeline) {
 
 void waiting_begin_call(struct runtime *runtime) {
     struct timeline *timeline = runtime->timeline;
-    timeline->host_ps += runtime->contexts[0].gpu->api_call_ns * UINT64_C(1000);
+    timeline->host_ps += runtime->contexts[0].gpu->api_call_ns * (uint64_t)PS_PER_NS;
     catch_up(runtime);
     while (is_full(timeline) && !system_is_stuck(runtime->system) &&
            system_next_ps(runtime->system) != NEVER_PS) {
@@ -207,7 +207,7 @@ static void *run_ahead(void *argument) {
         while (wall_clock_us() < end_us) turn_sleep(silence_ms);
         if (!has_been_silent(runtime, calls) || !runtime->timeline->open_works) continue;
         silence_ms = divide_up(silence_ms, 2);
-        runtime->steps_ahead = true;
+        runtime->is_running_ahead = true;
         let_others_in(runtime);
         while (has_been_silent(runtime, calls) && system_next_ps(runtime->system) != NEVER_PS) {
             step(runtime);
@@ -215,16 +215,19 @@ static void *run_ahead(void *argument) {
             if (system_is_stuck(runtime->system)) turn_sleep(1);
             let_others_in(runtime);
         }
-        runtime->steps_ahead = false;
+        runtime->is_running_ahead = false;
     }
     turn_leave();
     return NULL;
 }
 
 void waiting_end_call(struct runtime *runtime) {
-    if (runtime->runs_ahead || !runtime->host_can_watch || !runtime->timeline->open_works) return;
+    if (runtime->has_thread_to_run_ahead || !runtime->host_can_watch ||
+        !runtime->timeline->open_works)
+        return;
     pthread_t thread;
-    runtime->runs_ahead = thread_start(&thread, run_ahead, runtime);
-    if (runtime->runs_ahead) pthread_detach(thread);
-    runtime->own_threads += runtime->runs_ahead;
+    if (!thread_start(&thread, run_ahead, runtime)) return;
+    pthread_detach(thread);
+    runtime->has_thread_to_run_ahead = true;
+    runtime->own_threads++;
 }

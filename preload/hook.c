@@ -8,8 +8,6 @@
 #include "libcuda/redirect.h"
 #include "preload/hook.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-
 static void load_and_redirect(const struct loaded_object *object) {
     void *library = loaded_object_open_sibling("libcuda.so.1");
     typeof(warpsim_redirect) *redirect = library ? dlsym(library, "warpsim_redirect") : NULL;

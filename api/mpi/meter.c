@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "api/client.h"
+#include "api/service.h"
+#include "base/exported.h"
 
 static _Atomic uint64_t total_sent_bytes, total_received_bytes;
 static const char *_Atomic first_reason;

@@ -7,7 +7,7 @@ ifneq ($(MPI_COMPILER),)
 MPI_METER := $(BUILD)/objects/api/mpi/meter$(subst /,_,$(MPI_COMPILER))
 PRODUCTS += $(MPI_METER)
 
-$(MPI_METER): $(wildcard api/mpi/*.[ch] api/mpi/*.def preload/loaded_object.[ch]) api/service.h
+$(MPI_METER): $(wildcard api/mpi/*.[ch] api/mpi/*.def preload/loaded_object.[ch]) api/service.h base/exported.h
 	@mkdir -p $(@D) $(BUILD)/lib
 	$(MPICC) $(filter-out -M%,$(CPPFLAGS)) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.c,$^) \
 		-Wl,--as-needed,-z,defs,-z,nodelete

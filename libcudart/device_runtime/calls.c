@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libcudart/allocation.h"
 #include "libcudart/device_runtime/state.h"
 
 enum { SCRATCH_BYTES = 32 << 20, SCRATCH_SHARE_OF_CARD = 16 };
@@ -38,7 +39,7 @@ static bool serve(void *runtime, void *launch, const struct system_call *system_
                   uint64_t *result, struct error *error) {
     const struct row *row = &ROWS[system_call->number / 2];
     struct caller *caller = launch;
-    const struct context *host_threads = runtime_context(runtime);
+    const struct context *own_context = runtime_context(runtime);
     struct context *context = runtime_context_of(runtime, device_number(caller->device));
     struct device_call call = {runtime,       context,     context->device_runtime,
                                caller,        system_call, system_call->number % 2,
@@ -46,7 +47,7 @@ static bool serve(void *runtime, void *launch, const struct system_call *system_
     runtime_use_context(context);
     work_lend_regions(caller->work);
     enum cuda_status status = row->handler(&call);
-    runtime_use_context(host_threads);
+    runtime_use_context(own_context);
     if (status) family_note_error(&call, status);
     *result = row->returns_status ? status : call.result;
     return !error->kind;
@@ -83,8 +84,7 @@ enum cuda_status answer_at(struct device_call *call, uint64_t address, const voi
 
 static bool open_heap(struct runtime *runtime, const struct context *context, struct heap *heap,
                       uint64_t bytes, struct error *error) {
-    heap->start = memory_allocate(runtime->memory, max_u64(bytes, 1), MEMORY_MODULE,
-                                  device_number(context->device), error);
+    heap->start = allocation_take(runtime, context, max_u64(bytes, 1), MEMORY_MODULE, error);
     return heap->start && (spans_init(&heap->spans, 0, bytes) || error_out_of_memory(error));
 }
 

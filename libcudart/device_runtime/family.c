@@ -4,7 +4,7 @@
 
 #include "libcudart/device_runtime/state.h"
 
-enum { STREAM_HANDLE_TAIL = 3, STREAM_HANDLE_FORGET = 4, FIRST_HANDLE = 0x100 };
+enum { STREAM_HANDLE_TAIL = 3, STREAM_HANDLE_FORGET = 4, FIRST_DEVICE_HANDLE = 0x100 };
 
 struct family {
     void *notes;
@@ -87,7 +87,7 @@ enum cuda_status family_append(struct device_call *call, cuda_stream handle, str
 
 static enum cuda_status create(struct device_call *call, enum note_kind kind,
                                uint32_t needed_flags) {
-    uint64_t out = take_wide(call), handle = FIRST_HANDLE + call->state->handles_made++;
+    uint64_t out = take_wide(call), handle = FIRST_DEVICE_HANDLE + call->state->handles_made++;
     if (take_word(call) != needed_flags) return cudaErrorInvalidValue;
     if (!note_get(family_notes(call), (struct note_key){kind, 0, handle}))
         return cudaErrorMemoryAllocation;

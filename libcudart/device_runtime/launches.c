@@ -30,7 +30,7 @@ static enum cuda_status take_configuration(struct device_call *call, uint64_t ke
                                 .stream = call->caller->request.stream,
                                 .graph = call->caller->request.graph,
                                 .parent = caller_launch_number(call->caller),
-                                .tally = &call->state->open_launches,
+                                .open_count = &call->state->open_launches,
                                 .priority = call->caller->request.priority,
                                 .in_profiler_range = call->caller->request.in_profiler_range};
     request->grid = take_dim3(call);
@@ -59,15 +59,15 @@ enum cuda_status device_configured_buffer(struct device_call *call) {
 // for ever would use up the host's memory.
 static enum cuda_status launch(struct device_call *call, const struct launch_request *request) {
     uint64_t most = max_u64(LEAST_OPEN_LAUNCH_LIMIT, call->context->settings.pending_launches);
-    struct error error = {0};
     if (call->state->open_launches >= most) {
-        error_set(&error, ERROR_LAUNCH_RESOURCES,
-                  "a kernel cannot launch another: %lu such launches are not complete. If they do "
-                  "end, raise cudaLimitDevRuntimePendingLaunchCount",
-                  most);
-        runtime_tell(call->runtime, &error);
+        runtime_tellf(
+            call->runtime, ERROR_LAUNCH_RESOURCES,
+            "a kernel cannot launch another: %lu such launches are not complete. If they do "
+            "end, raise cudaLimitDevRuntimePendingLaunchCount",
+            most);
         return cudaErrorLaunchPendingCountExceeded;
     }
+    struct error error = {0};
     struct work *work = launch_new(request, &error);
     if (!work) return runtime_tell(call->runtime, &error);
     enum cuda_status status = family_append(call, take_wide(call), work);

@@ -21,7 +21,6 @@ struct capture *capture_at(struct runtime *runtime, const struct capture_point *
 enum cuda_status capture_note(struct capture *capture, enum cuda_status status);
 void capture_join(struct capture *capture, struct stream *stream);
 
-struct dependencies capture_point_nodes(const struct capture_point *point);
 // Adds the nodes that it lacks, or with `replaces` has only these. They may be its own.
 enum cuda_status capture_point_add(struct capture_point *point, struct dependencies added,
                                    bool replaces);

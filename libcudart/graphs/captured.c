@@ -10,7 +10,7 @@ void capture_point_clear(struct capture_point *point) {
     *point = (struct capture_point){0};
 }
 
-struct dependencies capture_point_nodes(const struct capture_point *point) {
+static struct dependencies capture_point_nodes(const struct capture_point *point) {
     return (struct dependencies){point->nodes, point->data, point->count};
 }
 
@@ -126,7 +126,7 @@ enum cuda_status capture_allocate(struct runtime *runtime, struct stream *stream
                                                      accesses,
                                                      .bytesize = bytes}};
     for (int i = 0; i < runtime->context_count; i++)
-        if (i != location.id && audience >> device_number(runtime->contexts[i].device) & 1)
+        if (i != location.id && audience & context_bit(&runtime->contexts[i]))
             accesses[params.allocation.accessDescCount++] =
                 (struct cuda_memory_access){{LOCATION_DEVICE, i}, PROTECTION_READ_WRITE};
     enum cuda_status status = capture_node(runtime, stream, &params);

@@ -29,7 +29,6 @@ struct run_setup {
 // Both must outlive the works. Adds a bit to `*ordinals` for each device that is used.
 enum cuda_status works_prepare(const struct run_setup *setup, const struct graph *graph,
                                uint64_t *ordinals);
-void works_discard(const struct graph *graph);
 // They come after `start`, which may be NULL, and `end` comes after them.
 void works_submit(const struct run_setup *setup, const struct graph *graph, struct work *start,
                   struct work *end, uint64_t earliest_ps);

@@ -12,13 +12,6 @@ static void clear_graph(struct runtime *runtime, void *object);
 static const struct handle_type GRAPH = {clear_graph};
 static const struct handle_type NODE = {NULL};
 
-bool grow_array(void **items, size_t count, size_t item_bytes) {
-    if (count && !is_power_of_two(count)) return true;
-    void *grown = reallocarray(*items, max_u64(1, 2 * count), item_bytes);
-    if (grown) *items = grown;
-    return grown;
-}
-
 struct graph *graph_new(struct runtime *runtime, bool is_private) {
     struct graph *graph =
         is_private ? calloc(1, sizeof *graph) : handle_new(runtime, &GRAPH, sizeof *graph, NULL);
@@ -34,7 +27,7 @@ struct node *node_find(struct runtime *runtime, cuda_node handle) {
     return handle_find(runtime, &NODE, handle);
 }
 
-unsigned graph_id(uintptr_t handle) { return handle / _Alignof(max_align_t); }
+unsigned graph_id(uintptr_t handle) { return handle / HANDLE_STEP; }
 
 struct node *node_new(struct runtime *runtime, struct graph *graph, struct operation *operation) {
     if (!GROW(&graph->nodes, graph->node_count)) return NULL;
@@ -173,23 +166,13 @@ struct node *graph_find_copy(const struct graph *graph, cuda_node original) {
     return found ? *found : graph_search(graph, is_copy_of, &original);
 }
 
-static bool is_conditional(struct node *node, void *context) {
+static bool is_steered_by_kernels(struct node *node, void *context) {
     (void)context;
-    return node->operation->type == NODE_CONDITIONAL;
-}
-
-static bool is_updatable(struct node *node, void *context) {
-    (void)context;
-    return node->attributes.device_node;
-}
-
-bool graph_has_updatable_nodes(const struct graph *graph) {
-    return graph_search(graph, is_updatable, NULL);
+    return node->operation->type == NODE_CONDITIONAL || node->attributes.device_node;
 }
 
 bool graph_is_unique(const struct graph *graph) {
-    return graph->has_memory_nodes || graph_search(graph, is_conditional, NULL) ||
-           graph_has_updatable_nodes(graph);
+    return graph->has_memory_nodes || graph_search(graph, is_steered_by_kernels, NULL);
 }
 
 enum cuda_status api_graph_create(struct runtime *runtime, cuda_graph *handle, unsigned flags) {

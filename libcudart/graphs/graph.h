@@ -1,6 +1,7 @@
 // Graphs, their nodes and their edges. An exec runs a private copy of a graph, which has no handles
 // and lives for as long as the exec or any of its launches needs it.
 #pragma once
+#include "base/grow.h"
 #include "libcudart/graphs/operation.h"
 
 #define NO_ORIGINAL UINTPTR_MAX
@@ -41,7 +42,9 @@ struct node {
     // Scratch space for one walk over the graph.
     struct node *twin, *next;
     size_t mark;
-    struct work *work, *gate, *awaited;
+    struct work *work;    // done when the node is
+    struct work *gate;    // that a child graph starts behind
+    struct work *awaited; // the recording that a wait is for
 };
 
 // References to something that graphs share.
@@ -74,10 +77,6 @@ struct graph {
     for (struct edge *item = (edges).items; (item) && (item) < (edges).items + (edges).count; \
          (item)++)
 
-// Makes room in `*items` for one more after `count`.
-#define GROW(items, count) grow_array((void **)(items), count, sizeof(typeof(**(items))))
-bool grow_array(void **items, size_t count, size_t item_bytes);
-
 // graph.c. Those that make something give NULL when out of memory.
 struct graph *graph_new(struct runtime *runtime, bool is_private);
 struct graph *graph_clone(struct runtime *runtime, const struct graph *graph, bool is_private);
@@ -91,7 +90,6 @@ struct node *graph_search(const struct graph *graph, bool (*test)(struct node *,
 struct node *graph_find_copy(const struct graph *graph, cuda_node original);
 // Such a graph has one exec at a time, and no copy that the program could see.
 bool graph_is_unique(const struct graph *graph);
-bool graph_has_updatable_nodes(const struct graph *graph);
 
 struct node *node_new(struct runtime *runtime, struct graph *graph, struct operation *operation);
 struct node *node_find(struct runtime *runtime, cuda_node handle);

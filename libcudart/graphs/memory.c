@@ -105,7 +105,7 @@ bool graph_memory_fits(struct runtime *runtime, const struct exec *exec) {
     for (int i = 0; blocks && i < runtime->context_count; i++) {
         const struct context *context = &runtime->contexts[i];
         if (missing_bytes(runtime, blocks, context) >
-            memory_available_bytes(runtime->memory, device_number(context->device)))
+            memory_available_bytes(runtime->memory, context->number))
             return false;
     }
     return true;

@@ -43,7 +43,7 @@ static bool read_peers(struct runtime *runtime, const struct cuda_allocation_par
     for (size_t i = 0; i < params->accessDescCount; i++) {
         const struct context *peer = context_at(runtime, params->accessDescs[i].location);
         if (!peer || params->accessDescs[i].flags != PROTECTION_READ_WRITE) return false;
-        *peers |= 1U << device_number(peer->device);
+        *peers |= context_bit(peer);
     }
     return true;
 }

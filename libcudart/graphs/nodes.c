@@ -1,6 +1,4 @@
-// Adding nodes of any type, and reading and changing their parameters and attributes.
-#include <string.h>
-
+// Adding nodes of any type, and reading and changing their parameters.
 #include "libcudart/api.h"
 #include "libcudart/graphs/graph.h"
 #include "libcudart/graphs/memory.h"
@@ -31,9 +29,8 @@ enum cuda_status node_check_depth(struct runtime *runtime, const struct node *no
     uint64_t depth = height_of(body);
     for (; node; node = node->graph->parent) depth++;
     if (depth <= MAX_GRAPH_DEPTH) return cudaSuccess;
-    struct error error = {0};
-    error_set(&error, ERROR_UNSUPPORTED, "graphs nest at most %d deep", MAX_GRAPH_DEPTH);
-    return runtime_tell(runtime, &error);
+    return runtime_tellf(runtime, ERROR_UNSUPPORTED, "graphs nest at most %d deep",
+                         MAX_GRAPH_DEPTH);
 }
 
 static enum cuda_status make_room_for(struct runtime *runtime, struct node *node,
@@ -134,69 +131,4 @@ enum cuda_status api_node_get(struct runtime *runtime, cuda_node handle,
 enum cuda_status api_node_type(struct runtime *runtime, cuda_node handle, enum node_type *type) {
     const struct node *node = node_find(runtime, handle);
     return node ? ANSWER(type, node->operation->type) : cudaErrorInvalidValue;
-}
-
-static struct node *find_kernel_node(struct runtime *runtime, cuda_node handle) {
-    struct node *node = node_find(runtime, handle);
-    return node && node->operation->type == NODE_KERNEL ? node : NULL;
-}
-
-// NULL for an attribute that nodes do not have.
-static void *attribute_of(struct node_attributes *attributes, enum cuda_launch_attribute_id id,
-                          size_t *bytes) {
-    switch (id) {
-    case ATTRIBUTE_COOPERATIVE: return ATTRIBUTE_FIELD(attributes->cooperative, bytes);
-    case ATTRIBUTE_CLUSTER_SIZE: return ATTRIBUTE_FIELD(attributes->cluster_size, bytes);
-    case ATTRIBUTE_CLUSTER_SCHEDULING:
-        return ATTRIBUTE_FIELD(attributes->cluster_scheduling, bytes);
-    case ATTRIBUTE_PREFERRED_CARVEOUT: return ATTRIBUTE_FIELD(attributes->carveout, bytes);
-    default: return common_attribute_of(&attributes->common, id, bytes);
-    }
-}
-
-enum cuda_status api_node_attribute(struct runtime *runtime, cuda_node handle,
-                                    enum cuda_launch_attribute_id id, void *value) {
-    struct node *node = find_kernel_node(runtime, handle);
-    if (!node || !value) return cudaErrorInvalidValue;
-    if (id == ATTRIBUTE_UPDATABLE_NODE) {
-        cuda_device_node device_node = node->attributes.device_node;
-        *(struct cuda_updatable_value *)value =
-            (struct cuda_updatable_value){device_node != 0, device_node};
-        return cudaSuccess;
-    }
-    size_t bytes;
-    const void *field = attribute_of(&node->attributes, id, &bytes);
-    if (!field) return cudaErrorInvalidValue;
-    memcpy(value, field, bytes);
-    return cudaSuccess;
-}
-
-enum cuda_status api_node_set_attribute(struct runtime *runtime, cuda_node handle,
-                                        enum cuda_launch_attribute_id id, void *value) {
-    struct node *node = find_kernel_node(runtime, handle);
-    if (!node || !value) return cudaErrorInvalidValue;
-    if (id == ATTRIBUTE_UPDATABLE_NODE) return node_set_updatable(runtime, node, value);
-    struct node_attributes changed = node->attributes;
-    size_t bytes;
-    void *field = attribute_of(&changed, id, &bytes);
-    if (!field) return cudaErrorInvalidValue;
-    memcpy(field, value, bytes);
-    if ((changed.cluster_size[0] | changed.cluster_size[1] | changed.cluster_size[2]) > 1) {
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED, "a node with a cluster of blocks is not supported");
-        return runtime_tell(runtime, &error);
-    }
-    node->attributes = changed;
-    return cudaSuccess;
-}
-
-enum cuda_status api_node_copy_attributes(struct runtime *runtime, cuda_node to_handle,
-                                          cuda_node from_handle) {
-    struct node *to = find_kernel_node(runtime, to_handle),
-                *from = find_kernel_node(runtime, from_handle);
-    if (!to || !from || to->attributes.device_node || from->attributes.device_node)
-        return cudaErrorInvalidValue;
-    if (to->operation->context != from->operation->context) return cudaErrorDeviceUninitialized;
-    to->attributes = from->attributes;
-    return cudaSuccess;
 }

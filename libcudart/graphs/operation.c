@@ -143,16 +143,13 @@ static enum cuda_status of_kernel(struct runtime *runtime, struct context *conte
 static enum cuda_status of_fill(struct runtime *runtime, struct context *context,
                                 const struct cuda_fill_params *params,
                                 struct operation **operation) {
-    unsigned bytes = params->elementSize;
-    if (!is_power_of_two(bytes) || bytes > sizeof(uint32_t) || !params->width || !params->height ||
-        (uintptr_t)params->dst % bytes)
-        return cudaErrorInvalidValue;
-    struct command command = {COMMAND_FILL, .fill = {{params->dst, params->pitch, 0},
-                                                     params->width,
-                                                     params->height,
-                                                     1,
-                                                     params->value,
-                                                     bytes}};
+    if (!params->width || !params->height) return cudaErrorInvalidValue;
+    struct command command = {COMMAND_FILL, .fill = {.to = {params->dst, params->pitch, 0},
+                                                     .width = params->width,
+                                                     .height = params->height,
+                                                     .depth = 1,
+                                                     .value = params->value,
+                                                     .value_bytes = params->elementSize}};
     return operation_of_command(runtime, context, &command, operation);
 }
 
@@ -196,11 +193,9 @@ enum cuda_status operation_of_params(struct runtime *runtime, struct context *co
     case NODE_EMPTY:
     case NODE_CONDITIONAL: return of_plain_type(context, params, operation);
     case NODE_SEMAPHORE_SIGNAL:
-    case NODE_SEMAPHORE_WAIT: {
-        struct error error = {0};
-        error_set(&error, ERROR_UNSUPPORTED, "external semaphore nodes are not supported");
-        return runtime_tell(runtime, &error);
-    }
+    case NODE_SEMAPHORE_WAIT:
+        return runtime_tellf(runtime, ERROR_UNSUPPORTED,
+                             "external semaphore nodes are not supported");
     default: return cudaErrorInvalidValue;
     }
 }

@@ -4,6 +4,7 @@
 // for ever.
 #include <stdlib.h>
 
+#include "libcudart/allocation.h"
 #include "libcudart/api.h"
 #include "libcudart/device_runtime/state.h"
 #include "libcudart/graphs/capture.h"
@@ -133,9 +134,7 @@ static enum cuda_status abandon(struct run *run, enum cuda_status status) {
 static enum cuda_status launch(struct runtime *runtime, struct exec *exec, struct stream *stream) {
     if (!graph_memory_is_ready(runtime, exec)) return cudaErrorInvalidValue;
     if (!graph_memory_fits(runtime, exec)) return cudaErrorMemoryAllocation;
-    struct placement placement = {stream->context, CALL_IS_GRAPH, stream->number,
-                                  .priority = stream->attributes.common.priority,
-                                  .in_profiler_range = runtime->in_profiler_range};
+    struct placement placement = placement_in(runtime, stream, CALL_IS_GRAPH);
     struct run *run = run_new(runtime, placement, exec, false);
     if (!run) return cudaErrorMemoryAllocation;
     struct work *start;
@@ -158,7 +157,9 @@ static enum cuda_status launch(struct runtime *runtime, struct exec *exec, struc
 static enum cuda_status wait_for_room(struct runtime *runtime, cuda_exec handle) {
     const struct exec *exec = exec_find(runtime, handle);
     if (!exec || graph_memory_fits(runtime, exec)) return cudaSuccess;
-    return runtime_wait_for_device(runtime, exec->context);
+    pools_trim(runtime, false);
+    return graph_memory_fits(runtime, exec) ? cudaSuccess
+                                            : runtime_wait_for_device(runtime, exec->context);
 }
 
 enum cuda_status api_graph_launch(struct runtime *runtime, cuda_exec handle,

@@ -119,12 +119,11 @@ static void release_works(struct node *node) {
 
 static void discard_nodes(const struct graph *graph, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (graph->nodes[i]->gate) works_discard(graph->nodes[i]->bodies[0]);
-        release_works(graph->nodes[i]);
+        struct node *node = graph->nodes[i];
+        if (node->gate) discard_nodes(node->bodies[0], node->bodies[0]->node_count);
+        release_works(node);
     }
 }
-
-void works_discard(const struct graph *graph) { discard_nodes(graph, graph->node_count); }
 
 static enum cuda_status prepare_node(const struct run_setup *setup, struct node *node,
                                      uint64_t *ordinals) {

@@ -43,7 +43,9 @@ def test_calls_that_cuda_13_adds(sim, program, cuda, case):
     passed(sim.run(program, case))
 
 
-@pytest.mark.parametrize("case", ["large_allocations", "pool_gives_way"])
+@pytest.mark.parametrize(
+    "case", ["large_allocations", "pool_gives_way", "pool_gives_way_to_every_use"]
+)
 def test_tens_of_gigabytes_cost_only_the_pages_touched(sim, program, case):
     passed(sim.run(program, case, sets=TWO_CARDS))
 

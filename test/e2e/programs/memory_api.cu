@@ -187,6 +187,49 @@ static void pool_gives_way() {
     OK(cudaMalloc(&block, 70 * GIB));
 }
 
+// Leaves the card with no free byte, and nearly all of it idle in the default pool.
+static void hoard_in_pool() {
+    cudaMemPool_t pool;
+    uint64_t all = UINT64_MAX;
+    void *block;
+    OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+    OK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
+    OK(cudaMallocAsync(&block, free_bytes() & -(2 * MIB), 0));
+    OK(cudaFreeAsync(block, 0));
+    OK(cudaDeviceSynchronize());
+    OK(cudaMalloc(&block, free_bytes()));
+    EXPECT(free_bytes() == 0);
+}
+
+static void pool_gives_way_to_every_use() {
+    void *block;
+    OK(cudaMalloc(&block, free_bytes()));
+    cudaFuncAttributes attributes;
+    FAILS(cudaFuncGetAttributes(&attributes, add), cudaErrorMemoryAllocation);
+    OK(cudaFree(block));
+
+    hoard_in_pool();
+    OK(cudaFuncGetAttributes(&attributes, add));
+
+    hoard_in_pool();
+    use_heap<<<1, 1>>>();
+    OK(cudaGetLastError());
+
+    hoard_in_pool();
+    cudaArray_t array;
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    OK(cudaMallocArray(&array, &format, 1024, 1024));
+
+    hoard_in_pool();
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    OK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&block, MIB, cudaStreamPerThread));
+    OK(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    OK(cudaGraphInstantiate(&exec, graph));
+    OK(cudaGraphLaunch(exec, 0));
+}
+
 #if CUDART_VERSION >= 13000
 static cudaMemLocation place(int device) {
     return {device < 0 ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
@@ -493,7 +536,8 @@ int main(int argc, char **argv) {
     setenv("CUDA_MODULE_LOADING", "EAGER", 1); // a lazy load would wait for a held stream
     return run_case(argc, argv,
                     {CASE(large_allocations), CASE(pitched), CASE(registered_memory),
-                     CASE(pool_figures), CASE(pool_order), CASE(pool_gives_way), CASE(advice),
+                     CASE(pool_figures), CASE(pool_order), CASE(pool_gives_way),
+                     CASE(pool_gives_way_to_every_use), CASE(advice),
                      CASE(prefetches), CASE(atomics_with_the_host), CASE(limits), CASE(choosing),
                      CASE(peers), CASE(pool_access), CASE(reset_of_another),
                      CASE(between_processes), CASE(error_log), CASE(pools_off_the_card),
