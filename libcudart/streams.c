@@ -1,4 +1,5 @@
 // Streams: making them, their attributes, and the order of their work.
+#include <pthread.h>
 #include <string.h>
 
 #include "libcudart/api.h"
@@ -19,18 +20,32 @@ void stream_init(struct stream *stream, struct context *context, enum stream_kin
                               .attributes.synchronization_policy = SYNCHRONIZATION_AUTO};
 }
 
-struct stream *streams_find(struct runtime *runtime, cuda_stream handle) {
+static void destroy_own_streams(void *own_streams) {
+    struct runtime *runtime = runtime_lock();
+    if (!runtime) return;
+    for (int i = 0; runtime->state == RUNTIME_OPEN && i < runtime->context_count; i++)
+        api_stream_destroy(runtime, ((const cuda_stream *)own_streams)[i]);
+    runtime_unlock();
+}
+
+// A thread's own stream on each device is made at first use, and goes when the thread ends.
+static struct stream *own_stream(struct runtime *runtime) {
     static _Thread_local cuda_stream own_streams[MAX_DEVICES];
+    static pthread_key_t key;
+    static bool has_key;
+    cuda_stream *own = &own_streams[runtime_context(runtime)->ordinal];
+    if (!handle_find(runtime, &STREAM, *own)) api_stream_create(runtime, own);
+    has_key = has_key || pthread_key_create(&key, destroy_own_streams) == 0;
+    if (has_key) pthread_setspecific(key, own_streams);
+    return handle_find(runtime, &STREAM, *own);
+}
+
+struct stream *streams_find(struct runtime *runtime, cuda_stream handle) {
     if (!handle)
         handle = runtime_call_flags() & CALL_PER_THREAD_STREAM ? STREAM_HANDLE_PER_THREAD
                                                                : STREAM_HANDLE_LEGACY;
-    struct context *context = runtime_context(runtime);
-    if (handle == STREAM_HANDLE_LEGACY) return &context->legacy_stream;
-    if (handle == STREAM_HANDLE_PER_THREAD) {
-        cuda_stream *own = &own_streams[context->ordinal];
-        if (!handle_find(runtime, &STREAM, *own)) api_stream_create(runtime, own);
-        handle = *own;
-    }
+    if (handle == STREAM_HANDLE_LEGACY) return &runtime_context(runtime)->legacy_stream;
+    if (handle == STREAM_HANDLE_PER_THREAD) return own_stream(runtime);
     return handle_find(runtime, &STREAM, handle);
 }
 

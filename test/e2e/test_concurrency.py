@@ -31,6 +31,7 @@ def run(sim, cuda):
         "answer_from_another_thread",
         "answer_from_a_thread_that_ends",
         "cancelled_thread",
+        "streams_end_with_their_threads",
     ],
 )
 def test_streams_and_host_threads_keep_their_order(run, case, functional):

@@ -1,5 +1,6 @@
 // Work that overlaps: streams, priorities, host functions, cooperative launches and host threads.
 #include <cooperative_groups.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -291,6 +292,17 @@ static void cancelled_thread() {
     OK(cudaDeviceSynchronize());
 }
 
+static void streams_end_with_their_threads() {
+    const int threads = 500;
+    auto heap_bytes_after_threads = [] {
+        for (int i = 0; i < threads; i++)
+            std::thread([] { OK(cudaStreamSynchronize(cudaStreamPerThread)); }).join();
+        return mallinfo2().uordblks;
+    };
+    size_t before = heap_bytes_after_threads();
+    EXPECT(heap_bytes_after_threads() < before + 16 * threads);
+}
+
 // The thread adds a kernel before it waits for the one before, so some are always queued.
 static void exit_beside_a_busy_thread() {
     static sem_t is_busy;
@@ -354,5 +366,5 @@ int main(int argc, char **argv) {
                      CASE(mixture), CASE(delay), CASE(launch_blocking), CASE(priority_takes_room_left_over),
                      CASE(host_function_beside_a_copy), CASE(many_staged_copies), CASE(cancelled_thread),
                      CASE(exit_beside_a_busy_thread), CASE(answer_from_a_thread_that_ends), CASE(nap),
-                     CASE(wait_with_a_limit)});
+                     CASE(wait_with_a_limit), CASE(streams_end_with_their_threads)});
 }
