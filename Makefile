@@ -2,7 +2,7 @@
 # SANITIZE=address,undefined or SANITIZE=thread wants a BUILD of its own.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := libelf libzstd liblz4 liblzma jansson
+PACKAGES := libelf libzstd liblz4 liblzma jansson yaml-0.1 libxxhash
 
 override CPPFLAGS += -I. -I$(BUILD)/generated -D_GNU_SOURCE -MMD -MP
 override CFLAGS += -std=gnu17 -Wall -Wextra -Wshadow -fPIC -fvisibility=hidden -pthread \

@@ -11,6 +11,7 @@
 #include "report/channel.h"
 #include "report/default_gpu.h"
 #include "report/environment.h"
+#include "report/loaded_files.h"
 #include "report/log.h"
 #include "report/map_pages.h"
 #include "report/output.h"
@@ -199,6 +200,7 @@ static bool resolve_settings(struct session *session, struct error *error) {
 static bool open_under_run(struct session *session, const char *channel, const char *config_text,
                            struct error *error) {
     session->channel = channel_connect(channel, error);
+    loaded_files_note();
     session->progress = progress_new();
     session->sends_detail = getenv(CHANNEL_DETAIL_VARIABLE);
     const char *trace_folder = getenv(CHANNEL_TRACE_VARIABLE);
@@ -287,6 +289,7 @@ static void turn_success_into_failure(int exit_status, void *unused) {
 
 void session_close(struct session *session) {
     if (session->channel >= 0) {
+        loaded_files_note(); // with those that were opened since
         progress_erase(&session->progress);
         channel_hang_up(session->channel);
     } else {

@@ -3,7 +3,7 @@
 # shellcheck shell=bash disable=SC2034 # the scripts use these lists
 
 BUILD_PACKAGES=(gcc g++ make pkg-config flex bison libelf-dev libzstd-dev liblz4-dev liblzma-dev libjansson-dev
-    libdw-dev libjs-chart.js)
+    libdw-dev libyaml-dev libxxhash-dev libjs-chart.js)
 TEST_PACKAGES=(check libmpfr-dev zsh gfortran libpapi-dev papi-tools mpich libmpich-dev gdb
     dpkg-dev groff-base)
 # For the report's page. Ubuntu has Chromium only as a snap, so there those tests may be skipped.
@@ -41,6 +41,23 @@ need_packages() {
     "${as_root[@]}" apt-get -qq update
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installing Slurm's daemons would start them as services, so those packages are only unpacked,
+# into build/slurm. What is installed is the libraries that they need.
+need_slurm() {
+    command -v dpkg-query >/dev/null || return 0
+    need_packages slurm-wlm-basic-plugins
+    local version package folder=build/slurm
+    version=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins)
+    if grep -qsxF "$version" "$folder/version"; then return; fi
+    say "Unpacking Slurm $version and MUNGE into $folder"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq download munge slurm{-client,ctld,d}="$version" 2>download.txt) ||
+        die "cannot download Slurm; run apt-get update: $(<"$folder/download.txt")"
+    for package in "$folder"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+    echo "$version" >"$folder/version"
 }
 
 # Puts a Python environment of our own first on PATH.

@@ -14,6 +14,7 @@ int replay_command(int argc, char **argv);
 int trace_command(int argc, char **argv);
 int trace_group_command(int argc, char **argv);
 int trace_info_command(int argc, char **argv);
+int sweep_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int merge_command(int argc, char **argv);
 int counters_command(int argc, char **argv);

@@ -17,6 +17,7 @@ static const struct command {
     {"gdb", "debug one, with its kernels, in gdb", gdb_command},
     {"replay", "time Accel-Sim traces", replay_command},
     {"trace", "record a program as such traces, or group or describe them", trace_command},
+    {"sweep", "run programs at many configs, and plot the speed-ups", sweep_command},
     {"report", "make a web page or a Perfetto trace from stats files", report_command},
     {"merge", "show how figures are spread over the ranks of a job", merge_command},
     {"counters", "list the counters, and what each means", counters_command},

@@ -4,6 +4,7 @@ import pytest
 from harness import SANITIZED, Simulator, find_toolkits
 from installed import install_and_move
 from stats_samples import Samples
+from sweeper import Sweeper
 
 TOOLKITS = find_toolkits()
 SUPPORTED_MAJORS = (12, 13)
@@ -53,3 +54,8 @@ def samples(cuda, tmp_path_factory):
 def prefix(tmp_path_factory):
     """Of an installed copy, which has been moved since."""
     return install_and_move(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture
+def sweep(sim, cuda):
+    return Sweeper(sim, cuda)

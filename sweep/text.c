@@ -1,0 +1,56 @@
+#include "sweep/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+char *text_of(struct arena *arena, const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *text = arena_alloc(arena, bytes, 1);
+    vsnprintf(text, bytes, format, again);
+    va_end(again);
+    va_end(arguments);
+    return text;
+}
+
+char *path_from(struct arena *arena, const char *folder, const char *path) {
+    if (!folder || !*folder || *path == '/') return text_of(arena, "%s", path);
+    while (strncmp(path, "./", 2) == 0) path += 2;
+    return text_of(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", path);
+}
+
+char *folder_of(struct arena *arena, const char *path) {
+    return arena_string(arena, path, basename(path) - path);
+}
+
+void words_add(struct arena *arena, struct words *words, const char *word) {
+    if (!words->count) words->items = arena_grow(arena, NULL, 0, sizeof(char *));
+    words->items[words->count++] = (char *)word;
+    words->items = arena_grow(arena, words->items, words->count, sizeof(char *));
+}
+
+bool words_have(const struct words *words, const char *word) {
+    for (size_t i = 0; i < words->count; i++)
+        if (is_same_text(words->items[i], word)) return true;
+    return false;
+}
+
+char *words_quoted(struct arena *arena, const struct words *words) {
+    static const char QUOTED_QUOTE[] = "'\\''";
+    size_t most_bytes = 1;
+    for (size_t i = 0; i < words->count; i++)
+        most_bytes += strlen(words->items[i]) * strlen(QUOTED_QUOTE) + strlen(" ''");
+    char *text = arena_alloc(arena, most_bytes, 1), *end = text;
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        bool is_quoted = !*word || strpbrk(word, " \t\r\n'\"\\$`&|;<>()[]{}*?#~!");
+        if (i) *end++ = ' ';
+        if (is_quoted) *end++ = '\'';
+        for (; *word; word++)
+            end = *word == '\'' ? stpcpy(end, QUOTED_QUOTE) : mempcpy(end, word, 1);
+        if (is_quoted) *end++ = '\'';
+    }
+    return text;
+}
