@@ -15,7 +15,7 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char report_style[] __attribute__((visibility("hidden")));
 
-static const char OWN_STYLE[] = "#plot svg { display: block; width: auto; height: 440px; }\n"
+static const char OWN_STYLE[] = "#plot svg { display: block; zoom: 1.6; }\n"
                                 "#plot .scroll, #runs .scroll { max-height: none; }\n"
                                 "a { color: var(--accent); }\n";
 

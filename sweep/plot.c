@@ -7,7 +7,7 @@
 #include "sweep/markup.h"
 #include "sweep/outputs.h"
 
-enum { PAGE_WIDTH = 672, BARS_HEIGHT = 170, MARGIN = 6, AXIS_WIDTH = 40, LINE_HEIGHT = 15 };
+enum { PAGE_WIDTH = 672, BARS_HEIGHT = 170, MARGIN = 6, AXIS_WIDTH = 44, LINE_HEIGHT = 15 };
 enum { TEXT_SIZE = 11, SMALL_SIZE = 9, SWATCH_WIDTH = 16, SWATCH_HEIGHT = 10 };
 enum { NARROWEST_BAR = 5, LABELLED_BAR = 9, LEVEL_LABELLED_BAR = 22, WIDEST_BAR = 36 };
 enum { MOST_NAME_CHARACTERS = 28, MOST_LABEL_CHARACTERS = 90, TILT_DEGREES = 35 };
@@ -29,7 +29,7 @@ struct plot {
 
 // An estimate, as the reader's fonts are not known.
 static double width_of(const char *text, double size) {
-    return 0.54 * size * (double)count_characters(text);
+    return 0.6 * size * (double)count_characters(text);
 }
 
 static double widest(const struct words *texts, double size) {
@@ -179,12 +179,14 @@ static void draw_line(const struct plot *plot, double x1, double y1, double x2, 
 }
 
 static void draw_scale(const struct plot *plot) {
+    int decimals = 0;
+    while (fabs(remainder(plot->step * pow(10, decimals), 1)) > 1e-6) decimals++;
     for (int i = 0; i <= (int)lround(plot->most / plot->step); i++) {
         double y = y_of(plot, i * plot->step);
         draw_line(plot, plot->left - 3, y, plot->right, y,
                   "stroke=\"#d0d0d0\" stroke-width=\"0.5\"");
         draw_text(plot, plot->left - 5, y + 4, (struct text_style){TEXT_SIZE, 0, "end", NULL},
-                  text_of(plot->arena, "%g", i * plot->step));
+                  text_of(plot->arena, "%.*f", decimals, i * plot->step));
     }
     draw_text(plot, plot->left - AXIS_WIDTH + 6, (plot->top + plot->bottom) / 2,
               (struct text_style){TEXT_SIZE, 90, "middle", NULL}, "Speed-up");
