@@ -57,6 +57,7 @@ def test_every_command(prefix, tmp_path, cuda):
         warpsim replay --stats replay.json traces
         accel-sim.out -config "$PREFIX/lib/warpsim/configs/V100/gpgpusim.config"
         warpsim disasm "$1"
+        warpsim sweep --gpu V100 --vary gpgpu_scheduler=gto,lrr -o sweep -- "$1" 1
         source "$PREFIX/lib/warpsim/setup_environment"
         echo "root $WARPSIM_ROOT"; "$1" 1; warpsim_deactivate; echo "left ${LD_PRELOAD-nothing}"
     """
@@ -66,6 +67,7 @@ def test_every_command(prefix, tmp_path, cuda):
     assert "add_table is limited by" in output
     assert output.count("gpu_tot_sim_cycle") == 3  # accel-sim.out's two, and the plain swap's one
     assert "add_table" in (tmp_path / "run.html").read_text()
+    assert len((tmp_path / "sweep/results.csv").read_text().splitlines()) == 3
     for name in "run", "replay":
         assert len(json.loads((tmp_path / f"{name}.json").read_text())["launches"]) == 2
 

@@ -36,6 +36,7 @@ def complete(line):
         ("run --gpu ", GPUS),
         ("replay --gpu=RTX3", ["RTX3070", "RTX3080"]),
         ("run --set gpgpu_shader_reg", ["gpgpu_shader_registers="]),
+        ("sweep --vary gpgpu_shader_reg", ["gpgpu_shader_registers="]),
         ("run --caches ", ["keep", "flush"]),
         ("stat -e cycles,blocks,divergent_br", ["cycles,blocks,divergent_branches"]),
         ("counters divergent_br", ["divergent_branches"]),
