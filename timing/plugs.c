@@ -2,12 +2,55 @@
 
 #include <inttypes.h>
 
+static void refuse_service(const struct warpsim_context *context, const char *name) {
+    const struct plug *plug = (const struct plug *)context;
+    plugs_refuse(plug->all, plug, "it asked %s, which this place does not offer", name);
+}
+
+static struct warpsim_origin no_warp_origin(const struct warpsim_context *context, unsigned warp) {
+    (void)warp;
+    refuse_service(context, "warp_origin");
+    return (struct warpsim_origin){.kernel = ""};
+}
+
+static bool no_room(const struct warpsim_context *context, unsigned sm) {
+    (void)sm;
+    refuse_service(context, "has_room");
+    return false;
+}
+
+static struct warpsim_origin no_request_origin(const struct warpsim_context *context,
+                                               const struct warpsim_dram_request *request) {
+    (void)request;
+    refuse_service(context, "request_origin");
+    return (struct warpsim_origin){.kernel = ""};
+}
+
+static uint64_t no_request_cycle(const struct warpsim_context *context,
+                                 const struct warpsim_dram_request *request) {
+    (void)request;
+    refuse_service(context, "request_cycle");
+    return 0;
+}
+
+// One hook serves both caches, so it is easy to ask in the wrong place.
+static struct warpsim_services with_refusals(const struct warpsim_services *offered) {
+    return (struct warpsim_services){
+        offered->warp_origin ? offered->warp_origin : no_warp_origin,
+        offered->has_room ? offered->has_room : no_room,
+        offered->request_origin ? offered->request_origin : no_request_origin,
+        offered->request_cycle ? offered->request_cycle : no_request_cycle};
+}
+
 struct plugs *plugs_new(struct plug_board *board, enum place_kind kind, uint32_t number,
                         void *owner, const struct warpsim_services *services) {
     const struct gpu_config *gpu = board->gpu;
     struct plugs *plugs = gpu->policy_count ? STORE_NEW(board->store, struct plugs, 1) : NULL;
     if (!plugs) return NULL;
-    *plugs = (struct plugs){.count = gpu->policy_count, .kind = kind, .board = board};
+    *plugs = (struct plugs){.count = gpu->policy_count,
+                            .kind = kind,
+                            .board = board,
+                            .services = with_refusals(services)};
     for (uint32_t i = 0; i < plugs->count; i++) {
         const struct loaded_policy *loaded = &gpu->policies[i];
         const struct warpsim_policy *policy = loaded->policy;
@@ -17,12 +60,12 @@ struct plugs *plugs_new(struct plug_board *board, enum place_kind kind, uint32_t
         void *state = bytes ? store_alloc(board->store, 1, bytes) : NULL;
         if (bytes && !state) return NULL;
         plugs->each[i] =
-            (struct plug){{state, loaded->options, plugs->uncounted, 0, number, services},
+            (struct plug){{state, loaded->options, plugs->uncounted, 0, number, &plugs->services},
                           policy,
                           loaded->first_counter,
-                          owner};
+                          owner,
+                          plugs};
         plugs->chooses_warps |= !!policy->choose_warp;
-        plugs->chooses_sets |= !!policy->choose_set;
         plugs->chooses_requests |= !!policy->choose_request;
         plugs->watches_caches |= policy->choose_set || policy->bypasses || policy->choose_victim ||
                                  policy->line_evicted || policy->cache_accessed || policy->prefetch;

@@ -25,11 +25,13 @@ struct plugs {
         const struct warpsim_policy *policy;
         uint32_t first_counter;
         void *owner; // the SM, the channel or the dispatcher
+        const struct plugs *all;
     } each[MAX_POLICIES];
     uint32_t count;
     enum place_kind kind;
     struct plug_board *board;
-    bool chooses_warps, chooses_sets, chooses_requests, watches_caches;
+    struct warpsim_services services;
+    bool chooses_warps, chooses_requests, watches_caches;
     uint64_t uncounted[WARPSIM_MOST_COUNTERS];
 };
 

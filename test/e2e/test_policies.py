@@ -225,13 +225,15 @@ def test_random_choices_keep_results_right_and_the_same_on_any_threads(sim, cuda
         (f"block={ILLEGAL}", "place_block gave SM 2, which has no room"),
         (f"block={NEVER}", "place_block held a block back from an empty GPU"),
         (f"set={ILLEGAL}", "choose_set gave 32, of 32 sets"),
+        (f"bypass={ILLEGAL}", r"it asked warp_origin about warp \d+, which is not live"),
+        (f"bypass={ILLEGAL} level=2", "it asked warp_origin, which this place does not offer"),
         (f"victim={ILLEGAL}", "choose_victim gave way 4 of 4"),
         (f"prefetch={ILLEGAL}", "prefetch gave 17 addresses"),
         (f"request={ILLEGAL}", "in partition 0 .* choose_request gave"),
     ],
 )
 def test_an_illegal_choice_ends_the_run(run, setting, message):
-    result = run(CROWD, *SMALL_CACHES, f"probe.{setting}")
+    result = run(CROWD, *SMALL_CACHES, *(f"probe.{each}" for each in setting.split()))
     assert result.returncode
     assert re.search(f"the plug-in probe made an illegal choice .*{message}", result.stderr)
 

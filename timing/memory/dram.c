@@ -234,7 +234,7 @@ ask_plugs(struct dram *dram, const struct warpsim_dram_queue *queue, uint64_t co
     return NULL;
 }
 
-static struct warpsim_dram_request *choose(struct dram *dram, uint64_t core_cycle) {
+static const struct warpsim_dram_request *choose(struct dram *dram, uint64_t core_cycle) {
     const struct warpsim_dram_queue *reads = &dram->queues[0], *writes = &dram->queues[1];
     if (writes->count <= dram->gpu->dram_write_drain_stop)
         dram->draining_writes = false;
@@ -244,20 +244,17 @@ static struct warpsim_dram_request *choose(struct dram *dram, uint64_t core_cycl
     const struct warpsim_dram_queue *queue = writes_go ? writes : reads;
     if (!queue->count) return NULL;
     if (dram->served % MAX_OVERTAKES == 0) {
-        struct warpsim_dram_request *oldest =
-            (struct warpsim_dram_request *)POLICY_DRAM_FIFO.choose_request(NULL, queue);
+        const struct warpsim_dram_request *oldest = POLICY_DRAM_FIFO.choose_request(NULL, queue);
         if (oldest->sequence + MAX_OVERTAKES < dram->served) return oldest;
     }
     const struct warpsim_dram_request *chosen =
         UNLIKELY(dram->plugs) ? ask_plugs(dram, queue, core_cycle) : NULL;
-    return (struct warpsim_dram_request *)(chosen ? chosen
-                                                  : dram->policy->choose_request(
-                                                        &dram->built_in.context, queue));
+    return chosen ? chosen : dram->policy->choose_request(&dram->built_in.context, queue);
 }
 
 void dram_advance(struct dram *dram, uint64_t core_cycle) {
     while (dram->wake <= core_cycle) {
-        if (!dram->chosen) dram->chosen = choose(dram, core_cycle);
+        if (!dram->chosen) dram->chosen = (struct warpsim_dram_request *)choose(dram, core_cycle);
         if (!dram->chosen) {
             dram->wake = NEVER;
             return;

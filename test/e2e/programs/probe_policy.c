@@ -87,6 +87,7 @@ static int choose_set(const struct warpsim_context *context, enum warpsim_level 
 
 static bool bypasses(struct warpsim_context *context, const struct warpsim_access *access) {
     enum manner manner = manner_at(context, BYPASS, access->level);
+    if (manner == ILLEGAL) context->services->warp_origin(context, access->origin.warp + 64);
     return manner == FIXED || (manner == RANDOM && below(context, 2));
 }
 
@@ -145,7 +146,7 @@ static const struct warpsim_option options[] = {
     {"warp", 0, 0, NEVER, "Round robin"},
     {"block", 0, 0, NEVER, "One at a time on SM 1"},
     {"set", 0, 0, ILLEGAL, "The first"},
-    {"bypass", 0, 0, RANDOM, "Always"},
+    {"bypass", 0, 0, ILLEGAL, "Always"},
     {"victim", 0, 0, ILLEGAL, "The first"},
     {"prefetch", 0, 0, ILLEGAL, "The next line"},
     {"request", 0, 0, ILLEGAL, "The oldest"},
