@@ -8,19 +8,14 @@ from pathlib import Path
 
 from accuracy_tool import conditions, tables
 from accuracy_tool.compare import Result, compare
-from accuracy_tool.files import InputError, write_table
 from accuracy_tool.plot import write_plot
 from accuracy_tool.rows import read_rows
 from accuracy_tool.runs import Run, Runner, plan_runs
+from common.basics import ROOT, BenchError, find_warpsim, positive
+from common.csv_files import write_table
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+BUILD = ROOT / "build"
 FILTERS = ("set", "origin", "gpu", "program")
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -78,14 +73,12 @@ def report(results: list[Result], options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = parse_arguments()
-    warpsim = options.build.resolve() / "bin" / "warpsim"
-    if not warpsim.is_file():
-        raise InputError(f"there is no {warpsim}: run make")
+    warpsim = find_warpsim(options.build)
     if not options.programs.is_dir():
-        raise InputError(f"{options.programs} is not a folder")
+        raise BenchError(f"{options.programs} is not a folder")
     rows = read_rows(options.rows, {name: vars(options)[name] for name in FILTERS}, options.skip)
     if not rows:
-        raise InputError(f"no row of {options.rows} passes the filters")
+        raise BenchError(f"no row of {options.rows} passes the filters")
     runs = plan_runs(
         rows,
         conditions.read_conditions(options.conditions),
@@ -107,7 +100,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (InputError, OSError) as error:
+    except (BenchError, OSError) as error:
         sys.exit(f"accuracy: {error}")
     except KeyboardInterrupt:
         sys.exit("accuracy: interrupted; --reuse goes on from here")

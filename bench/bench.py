@@ -4,13 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from accuracy_tool.tables import Table
+from common.basics import ROOT, BenchError, find_warpsim
+from common.compiler import find_compiler
+from common.table import Table
 from speed.checking import Check
 from speed.host import core_count, cpu_field, vector_paths
 from speed.one_thread import Functional, Growth, Paths, Ratio, Sector
 from speed.overheads import Launch, Memory, Start
 from speed.plan import Finding, Measure, Results, Scope, schedule
-from speed.programs import ROOT, BenchError, find_compiler, read_baseline
+from speed.programs import read_baseline
 from speed.runs import GPU, Peer, Runner
 from speed.threads import Crowding, Projection, TwoThreads
 from speed.traces import Record, Replay, find_sets
@@ -59,9 +61,8 @@ def chosen(names: list[str], among: list[str]) -> list[str]:
 
 
 def make_runner(options: argparse.Namespace) -> Runner:
+    find_warpsim(options.build)
     runner = Runner(options.build.resolve(), find_compiler(options.nvcc), None)
-    if not (runner.build / "bin" / "warpsim").exists():
-        raise BenchError(f"{options.build} holds no build of warpsim; run `make`")
     if options.peer:
         runner.peer = Peer(options.peer.resolve(), options.peer_config.resolve())
         runner.peer.check(runner.nvcc)

@@ -6,26 +6,24 @@ import os
 import sys
 from pathlib import Path
 
-import micro_check
-import micro_fit
-from micro_record import read_record, record_table, take_record, write_record
-from micro_suite import TOLERANCE, Device, MicroError, benchmarks_matching
-from speed.programs import ROOT, BenchError, find_compiler
+from common.basics import ROOT, BenchError, find_warpsim, positive
+from common.compiler import find_compiler
+from micro_tool import fitting, published
+from micro_tool.record import read_record, record_table, take_record, write_record
+from micro_tool.suite import TOLERANCE, Device, benchmarks_matching
 
 REAL_CARD_EFFORT = 32
 
 
 def simulator(options: argparse.Namespace) -> Device:
-    warpsim = options.build.resolve() / "bin" / "warpsim"
-    if not warpsim.exists():
-        raise MicroError(f"there is no {warpsim}: run make")
+    warpsim = find_warpsim(options.build)
     return Device(find_compiler(options.nvcc), options.effort or 1, options.jobs, warpsim)
 
 
 def check_writable(path: Path) -> None:
     """Before minutes of work."""
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise MicroError(f"cannot write {path}")
+        raise BenchError(f"cannot write {path}")
 
 
 def record(options: argparse.Namespace) -> int:
@@ -36,7 +34,7 @@ def record(options: argparse.Namespace) -> int:
         flags += [f"--config={path}" for path in options.config]
         device = simulator(options).with_flags(*flags).with_settings(options.set)
     elif "libwarpsim" in os.environ.get("LD_PRELOAD", ""):
-        raise MicroError("warpsim hides the real GPU: run warpsim_deactivate, or give --gpu")
+        raise BenchError("warpsim hides the real GPU: run warpsim_deactivate, or give --gpu")
     else:
         device = Device(find_compiler(options.nvcc), options.effort or REAL_CARD_EFFORT)
     taken = take_record(device, wanted)
@@ -49,17 +47,17 @@ def fit(options: argparse.Namespace) -> int:
     card = read_record(options.record)
     check_writable(options.output)
     if options.output.exists() and options.output.samefile(options.record):
-        raise MicroError("the config would replace the record")
+        raise BenchError("the config would replace the record")
     wanted = benchmarks_matching(options.benchmark or ["*"])
     card.figures = {point: v for point, v in card.figures.items() if point.benchmark in wanted}
     if not card.figures:
-        raise MicroError(f"{options.record} has no measurement among those chosen")
+        raise BenchError(f"{options.record} has no measurement among those chosen")
     device = simulator(options)
     if options.base:
-        base = micro_fit.Base(device, options.base)
+        base = fitting.Base(device, options.base)
     else:
-        base = micro_fit.nearest_base(device, card.properties)
-    options.output.write_text(micro_fit.config_text(base, micro_fit.fit(card, base)))
+        base = fitting.nearest_base(device, card.properties)
+    options.output.write_text(fitting.config_text(base, fitting.fit(card, base)))
     print(f"{options.output}: the {base.name}'s config, calibrated\n", flush=True)
     simulated = device.with_flags(f"--config={options.output}").measure(card.figures)
     print(record_table(card, simulated))
@@ -67,28 +65,22 @@ def fit(options: argparse.Namespace) -> int:
 
 
 def check(options: argparse.Namespace) -> int:
-    known = micro_check.following_gpus()
+    known = published.following_gpus()
     if unknown := set(options.gpu) - set(known):
-        raise MicroError(f"{min(unknown)} follows no figures; these do: {' '.join(known)}")
+        raise BenchError(f"{min(unknown)} follows no figures; these do: {' '.join(known)}")
     device, wanted = simulator(options), benchmarks_matching(options.benchmark or ["*"])
     comparisons = [
         comparison
         for gpu in options.gpu or known
-        for comparison in micro_check.compare(device, gpu, wanted, options.points, options.set)
+        for comparison in published.compare(device, gpu, wanted, options.points, options.set)
     ]
     if not comparisons:
-        raise MicroError("no published figure is among those chosen")
+        raise BenchError("no published figure is among those chosen")
     misses = [each for each in comparisons if not abs(each.error) <= TOLERANCE]
     if listed := misses if options.misses else comparisons:
-        print(micro_check.point_table(listed), end="\n\n")
-    print(micro_check.summary_table(comparisons))
+        print(published.point_table(listed), end="\n\n")
+    print(published.summary_table(comparisons))
     return 1 if misses else 0
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def parse_options() -> argparse.Namespace:
@@ -131,7 +123,7 @@ def main() -> int:
     options = parse_options()
     try:
         return {"record": record, "fit": fit, "check": check}[options.command](options)
-    except (BenchError, MicroError, OSError) as error:
+    except (BenchError, OSError) as error:
         print(f"micro: {error}", file=sys.stderr)
         return 2
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from common.basics import SECTOR_BYTES, dram_burst_bytes
+
 from .rows import Row
 from .runs import Outcome, Run
 
 STATS_VERSION = 1
-SECTOR_BYTES = 32
 NS_PER_US = 1000
 
 Json = dict[str, Any]
@@ -72,11 +73,7 @@ def hardware_counters(ours: dict[str, float], config: Json) -> dict[str, float]:
         )
 
     hits, misses = ("hit", "pending_hit"), ("miss", "sector_miss")
-    burst_bytes = (
-        config["gpgpu_n_mem_per_ctrlr"]
-        * config["gpgpu_dram_buswidth"]
-        * config["gpgpu_dram_burst_length"]
-    )
+    burst_bytes = dram_burst_bytes(config)
     read_bytes = ours.get("dram_read_bursts", 0) * burst_bytes
     write_bytes = ours.get("dram_write_bursts", 0) * burst_bytes
     return {

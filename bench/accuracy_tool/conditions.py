@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import read_table
+from common.csv_files import read_table
 
 CONDITIONS_FILE = Path(__file__).with_name("conditions.csv")
 SHORTCUTS_FILE = Path(__file__).with_name("shortcuts.csv")

@@ -5,7 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import InputError, Record, read_table
+from common.basics import BenchError
+from common.csv_files import Record, read_table
 
 SCOPES = ("program_sum", "kernel_mean", "launch")
 COUNTERS = (
@@ -92,7 +93,7 @@ def read_rows(path: Path, wanted: dict[str, list[str]], skipped: list[str]) -> l
     """`wanted` has the values that a column may have; `skipped`, PROGRAM or PROGRAM:KERNEL."""
     records = list(read_table(path, ("origin", "gpu", "suite", "program", "scope")))
     if not records:
-        raise InputError(f"{path} has no rows")
+        raise BenchError(f"{path} has no rows")
     for column, values in wanted.items():
         warn_of_absent(path, column, values, {record[column] for record in records})
     warn_of_absent(path, "skip", skipped, {name for each in records for name in skip_names(each)})

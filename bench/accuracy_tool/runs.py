@@ -10,8 +10,9 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from common.basics import BenchError
+
 from .conditions import Conditions, Shortcut
-from .files import InputError
 from .rows import Row
 
 OUTCOME_VERSION = 1
@@ -114,7 +115,7 @@ class Runner:
     def show_config(self, flags: list[str]) -> str:
         done = subprocess.run([self.warpsim, "config", *flags], capture_output=True, text=True)
         if done.returncode:
-            raise InputError(done.stderr.strip())
+            raise BenchError(done.stderr.strip())
         return done.stdout
 
     def execute(self, run: Run) -> Outcome:

@@ -1,40 +1,14 @@
 """The results as tables, for a terminal, for Markdown and for a spreadsheet."""
 
 import math
-import re
 import statistics
-from dataclasses import dataclass
+
+from common.table import Table
 
 from .compare import Result
 from .rows import COUNTERS
 
 RESULTS_VERSION = 1
-
-
-@dataclass
-class Table:
-    title: str
-    headings: list[str]
-    alignments: str  # < or > for each column
-    lines: list[list[str]]
-
-    def as_text(self) -> str:
-        lines = [self.headings, *self.lines]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        formats = [f"{side}{width}" for side, width in zip(self.alignments, widths, strict=True)]
-        padded = ("  ".join(map(format, line, formats)).rstrip() for line in lines)
-        return "\n".join([self.title, *padded])
-
-    def as_markdown(self) -> str:
-        rule = "|" + "".join("--:|" if side == ">" else "---|" for side in self.alignments)
-        head, *body = (
-            f"| {' | '.join(map(escape_markdown, line))} |" for line in [self.headings, *self.lines]
-        )
-        return "\n".join([f"### {self.title}", "", head, rule, *body])
-
-
-def escape_markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
 
 
 def group_name(result: Result) -> str:

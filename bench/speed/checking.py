@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from accuracy_tool.tables import Table
+from common.table import Table
 
 from .plan import Finding, Measure, Results, table, times
 from .runs import Setup, Via

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from statistics import geometric_mean
 
-from accuracy_tool.tables import Table
+from common.basics import SECTOR_BYTES
+from common.table import Table
 
 from .host import vector_paths
 from .plan import Finding, Measure, Results, at_least, at_most, table, times
 from .runs import Setup, Via
-
-SECTOR_BYTES = 32
 
 
 def whole_process(workload: str, via: Via = Via.SWAP, vector_path: str | None = None) -> Setup:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from accuracy_tool.tables import Table
+from common.table import Table
 
 from .runs import Run, Setup
 

@@ -11,7 +11,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
-from .programs import ROOT, BenchError, Compiler
+from common.basics import ROOT, BenchError, dram_burst_bytes
+from common.compiler import Compiler
+
+from .programs import build_program
 
 GPU = "V100"
 PROFILE_VERSION = 1
@@ -102,7 +105,7 @@ class Runner:
     def prepare(self, setup: Setup) -> Path:
         """Gives the program or the traces that it runs, which it makes if need be."""
         if setup.via not in READS_TRACES:
-            return self.nvcc.build(setup.program, self.build / "bench")
+            return build_program(setup.program, self.nvcc)
         if Path(setup.program).is_absolute():
             return Path(setup.program)
         key = setup.program, setup.argument
@@ -202,5 +205,4 @@ def read_reports(setup: Setup, folder: Path, run: Run) -> None:
     if setup.via in (Via.STATS, Via.COUNT):
         stats = json.loads((folder / "stats.json").read_text())
         run.launches = [launch["counters"] for launch in stats["launches"]]
-        config = stats["config"]
-        run.dram_burst_bytes = config["gpgpu_dram_buswidth"] * config["gpgpu_dram_burst_length"]
+        run.dram_burst_bytes = dram_burst_bytes(stats["config"])

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from statistics import geometric_mean, mean
 
-from accuracy_tool.tables import Table
+from common.basics import BenchError
+from common.table import Table
 
 from .host import core_count
 from .plan import Finding, Measure, Results, at_least, table, times
-from .programs import BenchError
 from .runs import Setup, Via
 
 PROJECTED_CORES = (16, 64)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar
 
-from accuracy_tool.tables import Table
+from common.basics import ROOT, BenchError
+from common.table import Table
 
 from .plan import Finding, Measure, Results, table
-from .programs import ROOT, BenchError
 from .runs import Setup, Via
 
 USUAL_SETS = ROOT.parent / "shared" / "data" / "traces"

@@ -34,10 +34,11 @@ class Tool:
         script.write_text(f"#!/bin/sh\n{text}\n")
         script.chmod(0o755)
 
-    def run(self, rows, *flags):
+    def run(self, rows, *flags, delimiter=","):
         """Saves the rows as a spreadsheet does."""
         with open(self.folder / "rows.csv", "w", encoding="utf-8-sig", newline="") as file:
-            writer = csv.DictWriter(file, sorted({name for row in rows for name in row}))
+            names = sorted({name for row in rows for name in row})
+            writer = csv.DictWriter(file, names, delimiter=delimiter)
             writer.writeheader()
             writer.writerows(rows)
             file.write("\r\n")
@@ -175,6 +176,23 @@ def test_headings_may_be_written_as_words(tool):
     row = {**FIRST, "program": "absent", "launch_index": 2}
     tool.results([{name.replace("_", " ").title(): cell for name, cell in row.items()}])
     assert "absent: append #2" in tool.stdout
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cycles", "words"),
+    [
+        (";", "1234,6", " 1,235 "),
+        (";", "1234.6", " 1,235 "),
+        ("\t", "1234.6", " 1,235 "),
+        (";", "1.234", "rows.csv:2: the point in cycles 1.234 may mark thousands"),
+        ("\t", "1,234", "rows.csv:2: cycles must be a number"),
+    ],
+)
+def test_cells_may_have_semicolons_or_tabs_between_them(tool, delimiter, cycles, words):
+    row = {**WHOLE, "program": "absent", "arguments": "a,b", "cycles": cycles}
+    done = tool.run([row], delimiter=delimiter)
+    assert words in done.stdout + done.stderr
+    assert done.returncode or "absent a,b " in done.stdout
 
 
 def test_a_mistyped_filter_is_pointed_out(tool):

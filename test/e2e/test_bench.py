@@ -8,11 +8,11 @@ import pytest
 from harness import BUILD, FOR_SYSTEM_PROGRAMS, ROOT, SANITIZED, passed
 
 sys.path.insert(0, str(ROOT / "bench"))
+from common.basics import BenchError
 from speed.checking import Check
 from speed.one_thread import Functional, Growth, Ratio, Sector
 from speed.overheads import Launch, Memory
 from speed.plan import Results, Scope, schedule
-from speed.programs import BenchError
 from speed.runs import Run, Setup, Via
 from speed.threads import Projection, TwoThreads
 from speed.traces import Record, Replay
@@ -144,7 +144,7 @@ def test_every_measure_runs_with_warpsim_standing_in_for_the_peer(sim, cuda):
     small = ["--runs=1", "--scale=1", "--launches=20", "bitonic_sort"]
     passed(sim.warpsim("trace", "-o", "sets/tiny", cuda.build(LAUNCHES)))
     output = passed(bench(sim, cuda, *peer, *small, "--traces=sets")).stdout
-    assert output.count("\n### ") == 14
+    assert output.count("\n### ") == 15
     assert "\n| tiny " in output
     assert "side by side: the least, bitonic_sort |" in output
 

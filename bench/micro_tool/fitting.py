@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from micro_record import Record
-from micro_suite import BEYOND_CACHES, MIB, Device, MicroError, Point, output_of
-from speed.programs import ROOT
+from common.basics import ROOT, BenchError
+from common.compiler import output_of
+
+from .record import Record
+from .suite import BEYOND_CACHES, MIB, Device, Point
 
 CLOSE_ENOUGH, FLAT_RESPONSE, MOST_TRIALS = 0.005, 0.02, 8
 LEAST_HBM_BUS_BITS = 1024
@@ -168,7 +170,7 @@ def solve(device: Device, knob: Knob, start: int, target: float) -> int:
     while value not in ratios and len(ratios) < MOST_TRIALS:
         turned = device.with_settings(f"{option}={value}" for option in knob.options)
         if not (figure := turned.measure([knob.point])[knob.point]) > 0:
-            raise MicroError(f"{knob.point} is {figure} with -{knob.options[0]} {value}")
+            raise BenchError(f"{knob.point} is {figure} with -{knob.options[0]} {value}")
         ratios[value] = ratio = (figure / target) ** (-1 if knob.reciprocal else 1)
         if abs(ratio - 1) <= CLOSE_ENOUGH:
             break

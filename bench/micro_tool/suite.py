@@ -1,10 +1,6 @@
 """The microbenchmarks of bench/micro/, and how to build and run them."""
 
-import fcntl
-import hashlib
 import os
-import shlex
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,15 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from speed.programs import ROOT, Compiler
+from common.basics import ROOT, BenchError
+from common.compiler import Compiler, output_of
+from common.table import Bold
 
 SOURCES = ROOT / "bench" / "micro"
 MIB = 1024  # footprints are in KiB
 BEYOND_CACHES = 1024 * MIB
-
-
-class MicroError(Exception):
-    """A failure whose message is for the user."""
 
 
 class Point(NamedTuple):
@@ -85,38 +79,13 @@ def benchmarks_matching(patterns: Iterable[str]) -> set[str]:
     names = set()
     for pattern in patterns:
         if not (found := {name for name in BENCHMARKS if fnmatchcase(name, pattern)}):
-            raise MicroError(f"no benchmark matches {pattern}; there are {' '.join(BENCHMARKS)}")
+            raise BenchError(f"no benchmark matches {pattern}; there are {' '.join(BENCHMARKS)}")
         names |= found
     return names
 
 
-def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
-    try:
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    except OSError as error:
-        raise MicroError(f"cannot run {command[0]}: {error.strerror}") from None
-    if done.returncode:
-        raise MicroError(f"{shlex.join(command)} failed:\n{done.stderr.strip()}")
-    return done.stdout
-
-
 def build_program(name: str, nvcc: Compiler, flags: list[str]) -> Path:
-    """Compiles once, whichever threads and processes ask."""
-    source = SOURCES / f"{name}.cu"
-    key = hashlib.sha256(repr((nvcc.release, flags)).encode())
-    for path in [source, *sorted(SOURCES.glob("*.h"))]:
-        key.update(path.read_bytes())
-    program = ROOT / "build" / "micro" / key.hexdigest()[:16] / name
-    program.parent.mkdir(parents=True, exist_ok=True)
-    with open(program.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not program.exists():
-            partial = program.with_suffix(".partial")
-            path_variable = f"{Path(nvcc.path).parent}{os.pathsep}{os.environ['PATH']}"
-            command = [str(nvcc.path), "-std=c++17", *flags, "-o", str(partial), str(source)]
-            output_of(command, {**os.environ, "PATH": path_variable, "LD_PRELOAD": ""})
-            partial.rename(program)
-    return program
+    return nvcc.build(SOURCES / f"{name}.cu", SOURCES.glob("*.h"), ["-std=c++17", *flags])
 
 
 @dataclass(frozen=True)
@@ -167,17 +136,12 @@ class Device:
             return dict(pair for run in pool.map(measure_run, runs.values()) for pair in run)
 
 
-def markdown_table(heading: list[str], rows: Iterable[list[str]], text_columns: int) -> str:
-    rule = ["---" if i < text_columns else "--:" for i in range(len(heading))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, rule, *rows])
-
-
 TOLERANCE = 0.1
 ERROR_HEADING = ["Points", "Mean error", "Worst", f"Within {TOLERANCE:.0%}"]
 
 
 def error_cell(error: float) -> str:
-    return f"{error:+.1%}" if abs(error) <= TOLERANCE else f"**{error:+.1%}**"
+    return f"{error:+.1%}" if abs(error) <= TOLERANCE else Bold(f"{error:+.1%}")
 
 
 def error_summary(errors: list[float]) -> list[str]:

@@ -2,13 +2,12 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-
-class InputError(Exception):
-    """The user can put it right, so it needs no traceback."""
+from .basics import BenchError
 
 
 @dataclass
@@ -17,18 +16,23 @@ class Record:
 
     place: str
     cells: dict[str, str]
+    has_decimal_commas: bool
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
-    def error(self, problem: str) -> InputError:
-        return InputError(f"{self.place}: {problem}")
+    def error(self, problem: str) -> BenchError:
+        return BenchError(f"{self.place}: {problem}")
 
     def number(self, column: str) -> float | None:
-        if not self[column]:
+        if not (text := self[column]):
             return None
+        if self.has_decimal_commas:
+            if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+                raise self.error(f"the point in {column} {text} may mark thousands or decimals")
+            text = text.replace(",", ".")
         try:
-            if 0 <= (value := float(self[column])) < math.inf:
+            if 0 <= (value := float(text)) < math.inf:
                 return value
         except ValueError:
             pass
@@ -36,21 +40,26 @@ class Record:
 
 
 def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
-    """Skips blank lines, and comments that start with #. `Launch Index` is `launch_index`."""
+    """Skips blank lines, and comments that start with #. `Launch Index` is `launch_index`.
+
+    Where the comma is the decimal mark, spreadsheets put semicolons between cells. Some put tabs.
+    """
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader("\n" if line.startswith("#") else line for line in file)
-            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            texts = ["\n" if line.startswith("#") else line for line in file]
+        delimiter = max(",;\t", key=next(filter(str.strip, texts), "").count)
+        reader = csv.reader(texts, delimiter=delimiter)
+        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path} is not CSV in UTF-8: {error}") from error
+        raise BenchError(f"{path} is not CSV in UTF-8: {error}") from error
     lines = [(number, cells) for number, cells in lines if any(cells)]
     header = ["_".join(cell.lower().split()) for cell in lines[0][1]] if lines else []
     if missing := [column for column in required if column not in header]:
-        raise InputError(f"{path} needs comma-separated columns named {', '.join(missing)}")
+        raise BenchError(f"{path} needs columns named {', '.join(missing)}")
     for number, cells in lines[1:]:
         if len(cells) > len(header):
-            raise InputError(f"{path}:{number}: there are more cells than columns")
-        yield Record(f"{path}:{number}", dict(zip(header, cells, strict=False)))
+            raise BenchError(f"{path}:{number}: there are more cells than columns")
+        yield Record(f"{path}:{number}", dict(zip(header, cells, strict=False)), delimiter == ";")
 
 
 def write_table(path: Path, records: Iterable[dict[str, str | float | None]]) -> None:

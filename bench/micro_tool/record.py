@@ -5,16 +5,17 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from micro_suite import (
+from common.basics import BenchError
+from common.table import Table
+
+from .suite import (
     BENCHMARKS,
     ERROR_HEADING,
     STREAM_BENCHMARKS,
     Device,
-    MicroError,
     Point,
     error_cell,
     error_summary,
-    markdown_table,
 )
 
 FORMAT, VERSION = "warpsim-micro-record", 1
@@ -37,9 +38,7 @@ def take_record(device: Device, wanted: set[str]) -> Record:
     name, properties = device.properties()
 
     def fits(point: Point) -> bool:
-        if point.benchmark in STREAM_BENCHMARKS:
-            return point.x <= properties["threads_per_sm"]
-        return True
+        return point.benchmark not in STREAM_BENCHMARKS or point.x <= properties["threads_per_sm"]
 
     points = [Point(name, x) for name, entry in BENCHMARKS.items() for x in entry.recorded]
     points = [point for point in points if point.benchmark in wanted and fits(point)]
@@ -84,11 +83,11 @@ def read_record(path: Path) -> Record:
             figures[point] = value
         return Record(str(document["name"]), properties, figures)
     except json.JSONDecodeError as error:
-        raise MicroError(f"{path}: it is not JSON, as a record is: {error}") from None
+        raise BenchError(f"{path}: it is not JSON, as a record is: {error}") from None
     except KeyError as error:
-        raise MicroError(f"{path}: it has no {error}") from None
+        raise BenchError(f"{path}: it has no {error}") from None
     except (ValueError, TypeError, OverflowError) as error:
-        raise MicroError(f"{path}: {error}") from None
+        raise BenchError(f"{path}: {error}") from None
 
 
 def record_table(record: Record, simulated: dict[Point, float]) -> str:
@@ -103,5 +102,6 @@ def record_table(record: Record, simulated: dict[Point, float]) -> str:
         ]
         for point, error in errors.items()
     ]
-    points = markdown_table(["Point", "Unit", "Recorded", "Simulated", "Error"], rows, 2)
-    return f"{points}\n\n{markdown_table(ERROR_HEADING, [error_summary([*errors.values()])], 0)}"
+    points = Table("", ["Point", "Unit", "Recorded", "Simulated", "Error"], "<<>>>", rows)
+    summary = Table("", ERROR_HEADING, ">>>>", [error_summary([*errors.values()])])
+    return f"{points.as_markdown()}\n\n{summary.as_markdown()}"

@@ -1,25 +1,25 @@
 """Compares the built-in GPUs with the published figures that they follow."""
 
-import csv
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from micro_suite import (
+from common.basics import BenchError
+from common.csv_files import Record, read_table
+from common.table import Table
+
+from .suite import (
     BEYOND_CACHES,
     ERROR_HEADING,
     MIB,
     SOURCES,
     STREAM_BENCHMARKS,
     Device,
-    MicroError,
     Point,
     benchmarks_matching,
     error_cell,
     error_summary,
-    markdown_table,
 )
 
 Curve = dict[int, float]
@@ -58,24 +58,23 @@ class Comparison(NamedTuple):
         return self.simulated / self.published - 1
 
 
-def read_rows(path: Path) -> list[dict[str, str]]:
-    with open(path, newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file, restval=""))
+def read_follows() -> Iterator[Record]:
+    return read_table(SOURCES / "follows.csv", ("gpus", "origin", "card", "benchmarks"))
 
 
 def published_curves(source: Source) -> dict[str, Curve]:
     curves: dict[str, Curve] = defaultdict(dict)
-    for row in read_rows(SOURCES / "published" / f"{source.origin}.csv"):
+    path = SOURCES / "published" / f"{source.origin}.csv"
+    for row in read_table(path, ("card", "benchmark", "x", "value")):
         if row["card"] == source.card:
             curves[row["benchmark"]][int(row["x"])] = float(row["value"])
     if not curves:
-        raise MicroError(f"{source.origin} has no figures for {source.card}")
+        raise BenchError(f"{source.origin} has no figures for {source.card}")
     return curves
 
 
 def following_gpus() -> list[str]:
-    rows = read_rows(SOURCES / "follows.csv")
-    return list(dict.fromkeys(gpu for row in rows for gpu in row["gpus"].split()))
+    return list(dict.fromkeys(gpu for row in read_follows() for gpu in row["gpus"].split()))
 
 
 def is_at_knee(curve: Curve, x: int) -> bool:
@@ -106,7 +105,7 @@ def followed_figures(
 ) -> Iterator[tuple[Source, dict[Point, float]]]:
     """A point belongs to the first of the GPU's rows that has it."""
     taken: set[Point] = set()
-    for row in read_rows(SOURCES / "follows.csv"):
+    for row in read_follows():
         if gpu not in row["gpus"].split():
             continue
         source = Source(row["origin"], row["card"], tuple(row["overrides"].split()))
@@ -138,7 +137,7 @@ def point_table(comparisons: list[Comparison]) -> str:
         follows = f"{each.source.origin} {each.source.card}"
         figures = [f"{each.published:.5g}", f"{each.simulated:.5g}", error_cell(each.error)]
         rows.append([each.gpu, str(each.point), follows, each.point.unit, *figures])
-    return markdown_table(heading, rows, text_columns=4)
+    return Table("", heading, "<<<<>>>", rows).as_markdown()
 
 
 def summary_table(comparisons: list[Comparison]) -> str:
@@ -151,4 +150,6 @@ def summary_table(comparisons: list[Comparison]) -> str:
         errors[each.gpu, group, f"{each.source.origin} {each.source.card}"].append(each.error)
     errors["All", "", ""] = [each.error for each in comparisons]
     rows = [[*key, *error_summary(values)] for key, values in errors.items()]
-    return markdown_table(["GPU", "Benchmarks", "Follows", *ERROR_HEADING], rows, text_columns=3)
+    return Table(
+        "", ["GPU", "Benchmarks", "Follows", *ERROR_HEADING], "<<<>>>>", rows
+    ).as_markdown()

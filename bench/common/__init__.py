@@ -1,0 +1,1 @@
+"""What bench.py, accuracy.py and micro.py share."""
