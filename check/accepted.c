@@ -86,6 +86,7 @@ bool accepted_read(struct accepted *accepted, const char *path, struct error *er
 
 // The path's last parts are enough.
 static bool names_file(const char *place, size_t bytes, const char *path) {
+    if (bytes > 2 && strncmp(place, "./", 2) == 0) return names_file(place + 2, bytes - 2, path);
     size_t path_bytes = strlen(path);
     if (bytes > path_bytes) return false;
     const char *tail = path + path_bytes - bytes;
@@ -108,9 +109,11 @@ static bool entry_matches(const struct accepted_entry *entry, const json_t *find
     const json_t *parties = json_object_get(finding, "parties");
     if (!kind || !is_kind(entry->text, entry->kind_bytes, kind)) return false;
     const char *place = entry->text + entry->kind_bytes;
-    for (size_t i = 0; *place && i < json_array_size(parties); i++)
-        if (is_at(place + 1 + strspn(place + 1, " \t"), json_array_get(parties, i))) return true;
-    return !*place;
+    if (!*place) return true;
+    place += 1 + strspn(place + 1, " \t");
+    for (size_t i = 0; i < json_array_size(parties); i++)
+        if (is_at(place, json_array_get(parties, i))) return true;
+    return !json_array_size(parties) && strcmp(place, "host") == 0;
 }
 
 bool accepted_match(struct accepted *accepted, const json_t *finding) {

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/vectors.h"
-#include "check/state.h"
+#include "check/ordering.h"
+#include "check/spoilage.h"
 
 // An access before its memory is known.
 struct request {
@@ -39,10 +40,6 @@ static struct bounds bounds_for(const struct checked_warp *warp, const struct bo
     }
     bounds.start = window_address(window, bounds.start);
     return bounds;
-}
-
-static bool fits(uint64_t address, uint64_t bytes, uint64_t start, uint64_t room_bytes) {
-    return address - start < room_bytes && bytes <= room_bytes - (address - start);
 }
 
 static void report(const struct request *request, unsigned lane, enum finding_kind kind,
@@ -111,12 +108,12 @@ static struct range find_memory(const struct request *request, uint64_t address,
 static void check_order(const struct access *access) {
     const struct site *site = access->site;
     struct buffer *buffer = access->buffer;
-    if (site->scope) order_observe(access);
+    if (site->scope) signals_observe(access);
     if (!buffer || buffer->kind != BUFFER_RUNTIME) races_access(access);
     if (buffer && buffer->copy_count &&
         buffer->settled_task != access->warp->block->launch->task.number)
         transfers_check_access(access);
-    if (site->scope) order_publish(access);
+    if (site->scope) signals_publish(access);
     if (access->role == ROLE_COPY) flights_add(access);
 }
 
@@ -129,7 +126,7 @@ static void pass_on(struct access *access) {
         return;
     }
     if (site->role >= ROLE_MBARRIER_ARRIVE) {
-        if (is_shared(access)) order_mbarrier(access);
+        if (is_shared(access)) signals_mbarrier(access);
         return;
     }
     EACH_BIT (lane, is_local ? access->lanes : 0)
@@ -146,12 +143,14 @@ static uint32_t check_some(const struct request *request, uint32_t lanes) {
     struct access access;
     struct range range = find_memory(request, address, &access);
     struct bounds bounds = bounds_for(request->warp, request->bounds, address);
-    if (bounds.space && !fits(address, request->bytes, bounds.start, bounds.bytes)) {
+    uint64_t odd_bits = request->alignment_bytes - 1;
+    uint32_t bytes = address & odd_bits ? 1 : request->bytes; // a GPU would call that misaligned
+    if (bounds.space && !range_holds(bounds.start, bounds.bytes, address, bytes)) {
         report(request, first, FINDING_OUT_OF_BOUNDS, &bounds);
         return 1U << first;
     }
-    bool is_inside = fits(address, request->bytes, range.start, range.bytes);
-    if (!is_inside || address & (request->alignment_bytes - 1)) {
+    bool is_inside = range_holds(range.start, range.bytes, address, bytes);
+    if (!is_inside || address & odd_bits) {
         report(request, first,
                is_inside                                  ? FINDING_MISALIGNED
                : access.buffer && access.buffer->is_freed ? FINDING_USE_AFTER_FREE
@@ -159,9 +158,9 @@ static uint32_t check_some(const struct request *request, uint32_t lanes) {
                &NO_BOUNDS);
         return 1U << first;
     }
-    if (bounds.space && fits(bounds.start, bounds.bytes, range.start, range.bytes))
+    if (bounds.space && range_holds(range.start, range.bytes, bounds.start, bounds.bytes))
         range = (struct range){bounds.start, bounds.bytes};
-    uint64_t last = range.bytes - request->bytes, odd_bits = request->alignment_bytes - 1;
+    uint64_t last = range.bytes - request->bytes;
     uint64_t origin = access.origin, all_bits = 0, all_margins = 0;
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         uint64_t own = request->addresses[lane];
@@ -270,7 +269,7 @@ void access_check(struct checked_warp *warp, struct site *site, uint32_t lanes) 
         struct request request;
         request.warp = warp;
         request.site = site;
-        request.role = site->role <= ROLE_COPY ? site->role : ROLE_WRITE;
+        request.role = role_touches_data(site->role) ? site->role : ROLE_WRITE;
         request.bytes = request.alignment_bytes = op->bytes;
         request.bounds = &site->bounds;
         if (site->role == ROLE_COPY) {

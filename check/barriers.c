@@ -5,12 +5,7 @@
 // run too.
 #include <string.h>
 
-#include "check/state.h"
-
-static struct party party_in(const struct checked_block *block, uint32_t thread, struct site *site,
-                             const char *action) {
-    return party_of(&block->warps[thread / WARP_LANES], thread % WARP_LANES, site, action);
-}
+#include "check/ordering.h"
 
 // Ranks can be compared only within a function, so an op in a call counts as the kernel's call.
 static const struct op *op_in_kernel(const struct op *op, const struct call_frame *frame) {
@@ -99,7 +94,7 @@ void barriers_open(struct checked_block *block, uint32_t name) {
     block->barriers[name] = NULL;
     if (!present || barrier->threads) return;
     const struct lane_group *group = present->warp->groups;
-    for (uint32_t i = 0; i < present->warp->sm->grid->source.warps_per_block; i++) {
+    for (uint32_t i = 0; i < block->warp_count; i++) {
         struct checked_warp *warp = &block->warps[i];
         if (warp->last_access_lanes & ~warp->warp->live)
             suspect(warp, ALL_LANES, site_of(block->launch, group->op, group->frame), group->frame,
@@ -168,7 +163,7 @@ void barriers_meet(struct checked_warp *warp, uint32_t lanes) {
 void barriers_report_deadlock(struct checked_block *block) {
     struct party parties[2];
     unsigned count = 0;
-    for (uint32_t i = 0; i < block->launch->launch->grid->source.warps_per_block; i++) {
+    for (uint32_t i = 0; i < block->warp_count; i++) {
         const struct warp *warp = block->warps[i].warp;
         for (uint32_t n = 0; warp->live && n <= warp->group_count && count < 2; n++) {
             if (n == warp->group_count && warp->state == STEP_BLOCKS) break;

@@ -3,7 +3,8 @@
 #include <search.h>
 #include <string.h>
 
-#include "check/state.h"
+#include "check/findings.h"
+#include "check/streams.h"
 #include "ptx/program.h"
 
 // An address that is further from every buffer has nothing to do with any.

@@ -2,7 +2,9 @@
 #include <search.h>
 #include <string.h>
 
-#include "check/state.h"
+#include "check/ordering.h"
+#include "check/spoilage.h"
+#include "check/streams.h"
 
 static struct checked_launch *launch_of(struct inspector *inspector) {
     return CONTAINER_OF(inspector, struct checked_launch, inspector);
@@ -28,8 +30,8 @@ static struct checked_warp *warp_of(struct checked_launch *launch, const struct 
 static void free_block(struct checked_block *block) {
     if (!block) return;
     order_free_block(block);
-    for (uint32_t i = 0; i < block->launch->launch->grid->source.warps_per_block; i++) {
-        unwritten_free(&block->warps[i]);
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        spoilt_free(&block->warps[i]);
         flights_free(&block->warps[i]);
         shadow_free(&block->warps[i].local);
     }
@@ -49,6 +51,7 @@ static void block_started(struct inspector *inspector, struct block *started) {
         check_need(calloc(1, sizeof *block + warp_count * sizeof *block->warps));
     block->launch = launch;
     block->block = started;
+    block->warp_count = warp_count;
     for (uint32_t i = 0; i < warp_count; i++)
         block->warps[i] =
             (struct checked_warp){block, &started->warps[i], .first_thread = i * WARP_LANES};
@@ -61,16 +64,19 @@ static void block_started(struct inspector *inspector, struct block *started) {
 
 NEVER_INLINE void check_op(struct checked_warp *warp, struct site *site, uint32_t lanes) {
     const struct op *op = site->op;
-    if (warp->spoilt.count) unwritten_follow(warp, site, lanes);
+    if (warp->spoilt.count) flows_follow(warp, site, lanes);
     if (!lanes) return;
     switch (site->role) {
     case ROLE_OTHER: break;
     case ROLE_CLOSE_COPIES: flights_close_group(warp, lanes); break;
     case ROLE_AWAIT_COPIES: flights_await(warp, lanes, op->immediate); break;
-    case ROLE_ORDER: order_fence(warp, site, lanes); break;
-    case ROLE_EXCHANGE: barriers_exchange(warp, site, lanes); break;
-    case ROLE_CALL: unwritten_call(warp, op, lanes); break;
-    case ROLE_RETURN: unwritten_return(warp, op, lanes); break;
+    case ROLE_ORDER: signals_fence(warp, site, lanes); break;
+    case ROLE_EXCHANGE:
+        barriers_exchange(warp, site, lanes);
+        if (site->flow == FLOW_SHUFFLE) flows_shuffle(warp, site, lanes);
+        break;
+    case ROLE_CALL: spoilt_call(warp, op, lanes); break;
+    case ROLE_RETURN: spoilt_return(warp, op, lanes); break;
     case ROLE_TEXTURE: findings_note_gap(warp->block->launch->checker, GAP_TEXTURE); break;
     default: access_check(warp, site, lanes);
     }

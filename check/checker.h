@@ -25,6 +25,7 @@ void checker_free(struct checker *checker);
 void checker_note_malloc(struct checker *checker, uint64_t address, uint64_t bytes);
 void checker_note_free(struct checker *checker, uint64_t address);
 
-// Calls of the host's that the runtime has refused.
+// Calls that the runtime has refused, which a program may never notice.
+void checker_note_refusal(struct checker *checker, const char *message);
 void checker_note_bad_free(struct checker *checker, const void *pointer);
 void checker_note_bad_transfer(struct checker *checker, const void *start, size_t bytes);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/demangle.h"
-#include "check/state.h"
+#include "check/findings.h"
 #include "report/json.h"
 
 struct finding {
@@ -85,11 +85,16 @@ struct dim3 thread_in(struct dim3 size, unsigned thread) {
     return (struct dim3){thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
 }
 
+struct party party_in(const struct checked_block *block, uint32_t thread, struct site *site,
+                      const char *action) {
+    const struct task *task = &block->launch->task;
+    return (struct party){action, site, task->launch_number, block->block->index,
+                          thread_in(task->block_size, thread)};
+}
+
 struct party party_of(const struct checked_warp *warp, unsigned lane, struct site *site,
                       const char *action) {
-    const struct task *task = &warp->block->launch->task;
-    return (struct party){action, site, task->launch_number, warp->block->block->index,
-                          thread_in(task->block_size, warp->first_thread + lane)};
+    return party_in(warp->block, warp->first_thread + lane, site, action);
 }
 
 const char *action_of(enum role role) {
@@ -150,6 +155,13 @@ void findings_flush(struct checker *checker) {
     if (checker->uncounted_findings)
         send(checker, json_pack("{s:o}", "uncounted", json_count(checker->uncounted_findings)));
     checker->uncounted_findings = 0;
+}
+
+void checker_note_refusal(struct checker *checker, const char *message) {
+    if (!checker) return;
+    if (finding_is_new(checker, FINDING_REFUSED, NULL, NULL, mix_text(1, message)))
+        finding_send(checker, NULL, NULL, NULL, "%.*s", (int)strcspn(message, "\n"), message);
+    findings_flush(checker);
 }
 
 void findings_note_gap(struct checker *checker, enum gap gap) {

@@ -1,6 +1,6 @@
 // cp.async. The emulator moves the data at once, so here a copy stays in flight until its thread
 // waits for it. Until then it races with every access to its target, even its own thread's.
-#include "check/state.h"
+#include "check/ordering.h"
 
 struct copy_queue {
     uint32_t closed_groups[WARP_LANES];

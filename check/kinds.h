@@ -7,7 +7,7 @@
     X(OUT_OF_BOUNDS, "out-of-bounds") X(USE_AFTER_FREE, "use-after-free") \
     X(MISALIGNED, "misaligned") X(BAD_FREE, "bad-free") X(LEAK, "leak") \
     X(UNINITIALIZED, "uninitialized") X(RACE, "race") X(BARRIER, "barrier") X(MASK, "mask") \
-    X(DEADLOCK, "deadlock") X(FAULT, "fault")
+    X(DEADLOCK, "deadlock") X(FAULT, "fault") X(REFUSED, "refused")
 // clang-format on
 
 #define X(identifier, name) FINDING_##identifier,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "check/state.h"
+#include "check/findings.h"
 #include "ptx/program.h"
 #include "report/json.h"
 
@@ -63,9 +63,10 @@ json_t *place_in_buffer(const struct buffer *buffer, const struct checked_launch
 json_t *place_in_bounds(const struct bounds *bounds, uint64_t offset) {
     if (bounds->is_dynamic) return new_place("dynamic shared memory", bounds->bytes, offset);
     if (bounds->space == PTX_SPACE_LOCAL) return new_place("local variable", bounds->bytes, offset);
-    json_t *place =
-        new_place(bounds->space == PTX_SPACE_SHARED ? "shared variable" : "device variable",
-                  bounds->bytes, offset);
+    json_t *place = new_place(bounds->space == PTX_SPACE_SHARED  ? "shared variable"
+                              : bounds->space == PTX_SPACE_CONST ? "constant variable"
+                                                                 : "device variable",
+                              bounds->bytes, offset);
     json_put(&place, "name", plain_name(bounds->name));
     return place;
 }

@@ -5,7 +5,8 @@
 // one up.
 #include <string.h>
 
-#include "check/state.h"
+#include "check/ordering.h"
+#include "check/streams.h"
 
 // Most reads of shared memory have a barrier before the next write, and then need no stamp.
 struct put_off_read {
@@ -41,13 +42,26 @@ bool races_party(const struct checker *checker, uint64_t stamp, enum plane plane
 
 static bool is_swap(const struct site *site) { return site->op->mode.variant == VARIANT_cas; }
 
+// Old reductions pass data among lanes through volatile shared memory, as if they ran in step. A
+// flag differs: all the lanes that use it have one address.
+static bool counts_on_lockstep(const struct access *access, uint64_t stamp,
+                               const struct site *other) {
+    if (access->buffer || !access->site->is_volatile || !other->is_volatile ||
+        stamp_thread(stamp) - access->warp->first_thread >= WARP_LANES)
+        return false;
+    return lanes_at_first_offset(access, access->lanes) != access->lanes;
+}
+
 // Strong accesses in each other's scope do not race. Nor, here, does the plain read that gives a
 // compare-and-swap loop its first guess.
-static bool may_conflict(const struct access *access, const struct site *other, bool other_reads,
-                         bool is_same_block) {
+static bool may_conflict(const struct access *access, uint64_t stamp, const struct site *other,
+                         bool other_reads) {
+    const struct checked_block *block = access->warp->block;
     const struct site *own = access->site;
     if (own->scope && other->scope)
-        return !is_same_block && (own->scope == SCOPE_BLOCK || other->scope == SCOPE_BLOCK);
+        return owner_of(block->launch->checker, stamp)->block_key == block->key
+                   ? counts_on_lockstep(access, stamp, other)
+                   : own->scope == SCOPE_BLOCK || other->scope == SCOPE_BLOCK;
     return !(other_reads && is_swap(own)) && !(access->role == ROLE_READ && is_swap(other));
 }
 
@@ -57,8 +71,11 @@ static const char *cause_of(const struct access *access, uint64_t stamp, const s
     if (stamp & STAMP_IN_FLIGHT) return "an asynchronous copy has not been waited for";
     if (owner->task != warp->block->launch->task.number)
         return "no stream, event or wait orders the two launches";
-    if (access->site->scope && other->scope) return "their scope does not reach the other block";
-    if (owner->block_key != warp->block->key) return "nothing orders the two blocks";
+    bool are_strong = access->site->scope && other->scope;
+    if (owner->block_key != warp->block->key)
+        return are_strong ? "their scope does not reach the other block"
+                          : "nothing orders the two blocks";
+    if (are_strong) return "volatile does not order the two lanes as __syncwarp would";
     return stamp_thread(stamp) - warp->first_thread < WARP_LANES
                ? "no __syncwarp or barrier orders the two lanes"
                : "no barrier orders the two warps";
@@ -71,8 +88,7 @@ static void report(struct pass *pass, unsigned lane, uint64_t stamp, enum plane 
     struct party other;
     if (plane >= PLANE_READ && order_has_converged(access->warp, lane, stamp)) return;
     if (!races_party(checker, stamp, plane, &other) ||
-        !may_conflict(access, other.site, plane >= PLANE_READ,
-                      owner_of(checker, stamp)->block_key == block->key))
+        !may_conflict(access, stamp, other.site, plane >= PLANE_READ))
         return;
     pass->has_raced = true;
     if (!finding_is_new(checker, FINDING_RACE, other.site, access->site, 0)) return;

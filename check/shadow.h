@@ -14,7 +14,7 @@ enum plane { PLANE_WRITE, PLANE_STRONG_WRITE, PLANE_READ, PLANE_OTHER_READ, PLAN
 
 enum scope { SCOPE_NONE, SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
 
-// What threads have released at an address: see ordering.c.
+// What threads have released at an address: see signals.c.
 struct signal {
     struct knowledge *released[SCOPE_COUNT];
     struct knowledge *tasks; // the launches that they were in, and what those came after

@@ -1,7 +1,7 @@
 // Works out, when an op first runs, what it means to the checker.
 #include <string.h>
 
-#include "check/state.h"
+#include "check/streams.h"
 #include "ptx/handlers.h"
 
 #define ROW(name, role, flow) \
@@ -83,6 +83,7 @@ static void decode_access(struct site *site, const char *modifiers) {
     bool is_both = has_modifier(modifiers, "acq_rel");
     site->acquires = is_both || has_modifier(modifiers, "acquire");
     site->releases = is_both || has_modifier(modifiers, "release");
+    site->is_volatile = has_modifier(modifiers, "volatile");
     if (site->role == ROLE_UPDATE || site->releases ||
         site->op->mode.flags & (FLAG_coherent | FLAG_uncached))
         site->scope = named_scope(modifiers);
@@ -140,7 +141,7 @@ void site_decode(struct checked_kernel *kernel, struct site *site, const struct 
     if (site->role >= ROLE_READ && site->role <= ROLE_UPDATE) decode_access(site, modifiers);
     if (site->role == ROLE_MBARRIER_ARRIVE || site->role == ROLE_MBARRIER_TEST)
         site->acquires = site->releases = !has_modifier(modifiers, "relaxed");
-    if (site->role < ROLE_READ || site->role > ROLE_COPY) return;
+    if (!role_touches_data(site->role)) return;
     give_number(kernel, site);
     if (IS_ONE_OF(opcode, "ld", "ldu", "st", "atom", "red", "cp", "wmma", "ldmatrix", "stmatrix"))
         site->bounds = provenance_of(kernel, statement);

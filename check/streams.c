@@ -4,7 +4,8 @@
 // Tasks are strung on a few chains, and a work knows the newest that it follows on each.
 #include <string.h>
 
-#include "check/state.h"
+#include "check/races.h"
+#include "check/streams.h"
 
 // More blocks than this are forgotten once no launch runs.
 enum { MOST_OWNERS = 1 << 20 };

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "check/state.h"
+#include "check/races.h"
+#include "check/streams.h"
 
-enum { REMEMBERED_COPIES = 64 }; // of each buffer
+enum { REMEMBERED_COPIES = 64 };   // of each buffer
+enum { USUAL_STRUCT_BYTES = 256 }; // at most
 
 // One side of a transfer. Slices after the first are not compared for races.
 struct copy {
@@ -148,37 +150,49 @@ static struct buffer *check_side(const struct pass *pass, const struct transfer 
     return buffer;
 }
 
-// Gives whether any byte of the source was written. Where the two overlap, the result is undefined.
-static bool copy_marks(struct buffer *to, uint64_t to_address, const struct buffer *from,
-                       uint64_t from_address, uint64_t bytes) {
-    bool any_written = false;
+// The stretches of a transfer's source that were never written.
+struct holes {
+    uint64_t count, bytes, longest_bytes, first_address;
+};
+
+// Where the two sides overlap, the result is undefined.
+static void copy_marks(struct buffer *to, uint64_t to_address, const struct buffer *from,
+                       uint64_t from_address, uint64_t bytes, struct holes *holes) {
     for (uint64_t at = 0, run = bytes; at < bytes; at += run) {
         uint8_t mark = MARK_WRITTEN;
         if (from)
             run = shadow_run(&from->shadow, from_address - from->origin + at, bytes - at, &mark);
         if (to) shadow_mark(&to->shadow, to_address - to->origin + at, run, mark);
-        any_written |= mark == MARK_WRITTEN;
+        if (mark == MARK_WRITTEN) continue;
+        if (!holes->count++) holes->first_address = from_address + at;
+        holes->bytes += run;
+        holes->longest_bytes = max_u64(holes->longest_bytes, run);
     }
-    return any_written;
 }
 
-// A buffer that is only partly filled is often copied whole, and so is padding.
+// Padding is short, and comes again with each struct.
+static bool may_be_padding(struct holes holes, uint64_t copied_bytes) {
+    return holes.bytes < copied_bytes && holes.longest_bytes < WIDEST_ACCESS_BYTES &&
+           holes.count * USUAL_STRUCT_BYTES >= copied_bytes;
+}
+
 void transfer_check(struct checker *checker, struct work *work, const struct transfer *transfer) {
     struct pass pass = {.checker = checker};
     pass.task = task_begin(checker, work, &pass.floor);
     pass.tasks = notes_of(work)->tasks;
     struct buffer *from = check_side(&pass, transfer, transfer->from, false),
                   *to = check_side(&pass, transfer, transfer->to, true);
-    bool any_written = false;
+    struct holes holes = {0};
     for (size_t slice = 0; slice < transfer->depth; slice++)
         for (size_t row = 0; row < transfer->height; row++)
-            any_written |= copy_marks(to, row_at(transfer->to, row, slice), from,
-                                      row_at(transfer->from, row, slice), transfer->width_bytes);
+            copy_marks(to, row_at(transfer->to, row, slice), from,
+                       row_at(transfer->from, row, slice), transfer->width_bytes, &holes);
     uint64_t bytes = transfer->width_bytes * transfer->height * transfer->depth;
-    if (!any_written && transfer->engine == ENGINE_COPY_OUT &&
+    if (holes.count && transfer->engine == ENGINE_COPY_OUT && !may_be_padding(holes, bytes) &&
         finding_is_new(checker, FINDING_UNINITIALIZED, NULL, NULL, bytes))
-        finding_send(
-            checker, place_in_buffer(from, NULL, (uintptr_t)transfer->from.start), NULL, NULL,
-            "a copy to the host reads %" PRIu64 " bytes, of which none was ever written", bytes);
+        finding_send(checker, place_in_buffer(from, NULL, holes.first_address), NULL, NULL,
+                     "a copy to the host reads %" PRIu64 " bytes, of which %" PRIu64
+                     " were never written",
+                     bytes, holes.bytes);
     findings_flush(checker);
 }

@@ -79,14 +79,24 @@ static bool fits(const struct hole *hole, size_t bytes, const struct pool_reques
     return false;
 }
 
+// A watcher gets a gap after each block, unless that could bring the pool to its limit. Where it
+// would begin a page it is the whole page, which stays unbacked and so changes no figure.
+static size_t taken_bytes_of(const struct pool *pool, const char *start, size_t bytes) {
+    bytes = round_up(bytes, ALLOCATION_ALIGNMENT_BYTES);
+    if (!memory_watcher(pool->memory) || pool->max_bytes != UINT64_MAX) return bytes;
+    bool ends_page = ((uintptr_t)start + bytes) % DEVICE_PAGE_BYTES == 0;
+    return bytes + (ends_page ? DEVICE_PAGE_BYTES : ALLOCATION_ALIGNMENT_BYTES);
+}
+
 // The first of the places that need fewest new pages, or NULL.
-static struct hole **best_fit(struct pool *pool, size_t bytes, const struct pool_request *request) {
+static struct hole **best_fit(struct pool *pool, const struct pool_request *request) {
     struct hole **best = NULL;
     uint64_t least_bytes = UINT64_MAX;
     for (struct chunk *chunk = pool->chunks; chunk; chunk = chunk->next)
         for (struct hole **link = &chunk->holes; *link && least_bytes; link = &(*link)->next) {
-            if (!fits(*link, bytes, request)) continue;
-            uint64_t new_bytes = memory_unbacked_bytes(pool->memory, (*link)->start, bytes);
+            const char *start = (*link)->start;
+            if (!fits(*link, taken_bytes_of(pool, start, request->bytes), request)) continue;
+            uint64_t new_bytes = memory_unbacked_bytes(pool->memory, start, request->bytes);
             if (new_bytes >= least_bytes) continue;
             least_bytes = new_bytes;
             best = link;
@@ -115,25 +125,18 @@ static void fill_holes(struct hole **link, size_t bytes, struct work *work) {
     }
 }
 
-// A watcher gets a gap after each block, unless that could bring the pool to its limit.
-static size_t taken_bytes_of(const struct pool *pool, size_t bytes) {
-    bool has_gap = memory_watcher(pool->memory) && pool->max_bytes == UINT64_MAX;
-    return round_up(bytes, ALLOCATION_ALIGNMENT_BYTES) + (has_gap ? ALLOCATION_ALIGNMENT_BYTES : 0);
-}
-
 void *pool_allocate(struct pool *pool, const struct pool_request *request) {
     if (request->bytes > min_u64(pool->max_bytes, PTRDIFF_MAX)) return NULL;
-    size_t bytes = taken_bytes_of(pool, request->bytes);
-    struct hole **link = best_fit(pool, bytes, request);
+    struct hole **link = best_fit(pool, request);
     if (!link) {
-        struct chunk *chunk = add_chunk(pool, bytes);
+        struct chunk *chunk = add_chunk(pool, taken_bytes_of(pool, NULL, request->bytes));
         if (!chunk) return NULL;
         link = &chunk->holes;
     }
     struct allocation block = {(*link)->start, request->bytes, pool->kind,
                                pool->device,   ORIGIN_POOL,    .keeper = pool};
-    if (!back(pool, block.start, bytes) || !memory_declare(pool->memory, &block)) return NULL;
-    fill_holes(link, bytes, request->work);
+    if (!back(pool, block.start, block.bytes) || !memory_declare(pool->memory, &block)) return NULL;
+    fill_holes(link, taken_bytes_of(pool, block.start, block.bytes), request->work);
     gauge_add(&pool->used, block.bytes);
     struct memory_watcher *watcher = memory_watcher(pool->memory);
     if (watcher) watcher->allocated(watcher, &block, request->work);
@@ -148,7 +151,7 @@ bool pool_release(struct pool *pool, const struct allocation *block, uint64_t st
     while ((size_t)(block->start - chunk->start) >= chunk->bytes) chunk = chunk->next;
     struct hole **link = &chunk->holes;
     for (; *link && (*link)->start < block->start; link = &(*link)->next) before = *link;
-    *hole = (struct hole){block->start, taken_bytes_of(pool, block->bytes), stream,
+    *hole = (struct hole){block->start, taken_bytes_of(pool, block->start, block->bytes), stream,
                           work_retain(work), *link};
     *link = hole;
     absorb_next(hole);

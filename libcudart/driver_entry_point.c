@@ -6,7 +6,7 @@ enum { LAST_STREAM_FLAG = 2, ENTRY_POINT_NOT_FOUND = 1 };
 enum cuda_status api_driver_entry_point(struct runtime *runtime, const char *name, void **function,
                                         unsigned long long flags, int *result) {
     if (!name || !function || flags > LAST_STREAM_FLAG) return cudaErrorInvalidValue;
-    runtime_tellf(runtime, ERROR_UNSUPPORTED,
+    runtime_warnf(runtime,
                   "cudaGetDriverEntryPoint gives NULL for %.100s, since the driver API is not "
                   "simulated; use the runtime API instead",
                   name);

@@ -18,7 +18,7 @@ static long long read_event(void *index_as_pointer) {
     if (!status) last_values[index] = value;
     struct runtime *runtime = status ? runtime_lock() : NULL;
     if (runtime) {
-        runtime_tellf(runtime, ERROR_UNSUPPORTED, "PAPI's value of %s means nothing: %s", name,
+        runtime_warnf(runtime, "PAPI's value of %s means nothing: %s", name,
                       status == WARPSIM_NOT_COUNTED ? "it is not counted in this run"
                                                     : "the GPU could not be waited for");
         runtime_unlock();

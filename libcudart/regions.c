@@ -82,8 +82,7 @@ void regions_begin_main(struct runtime *runtime) {
 }
 
 static warpsim_status refuse(struct runtime *runtime, const char *what, int limit) {
-    runtime_tellf(runtime, ERROR_INVALID_VALUE, "a region is left out: %s is limited to %d", what,
-                  limit);
+    runtime_warnf(runtime, "a region is left out: %s is limited to %d", what, limit);
     return WARPSIM_BEYOND_LIMIT;
 }
 

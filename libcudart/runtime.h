@@ -131,6 +131,9 @@ static inline uint32_t context_architecture(const struct context *context) {
 enum cuda_status runtime_tell(struct runtime *runtime, struct error *error);
 enum cuda_status runtime_tellf(struct runtime *runtime, enum error_kind kind, const char *format,
                                ...) __attribute__((format(printf, 3, 4)));
+// Likewise for what keeps none of the program's work from running, and so fails no check.
+void runtime_warnf(struct runtime *runtime, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 // The whole of a call that is not supported.
 enum cuda_status runtime_missing(const char *name);
 // Prints a kernel's fault, and clears `error`.

@@ -15,7 +15,7 @@ static void print_error(struct runtime *runtime, const struct error *error) {
 
 static int compare_strings(const void *left, const void *right) { return strcmp(left, right); }
 
-enum cuda_status runtime_tell(struct runtime *runtime, struct error *error) {
+static enum cuda_status tell_once(struct runtime *runtime, struct error *error) {
     enum cuda_status status = status_of(error->kind);
     logs_add(runtime, error_message(error));
     if (!tfind(error_message(error), &runtime->told, compare_strings)) {
@@ -25,6 +25,20 @@ enum cuda_status runtime_tell(struct runtime *runtime, struct error *error) {
     }
     error_clear(error);
     return status;
+}
+
+enum cuda_status runtime_tell(struct runtime *runtime, struct error *error) {
+    checker_note_refusal(runtime->checker, error_message(error));
+    return tell_once(runtime, error);
+}
+
+void runtime_warnf(struct runtime *runtime, const char *format, ...) {
+    struct error error = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_v(&error, ERROR_UNSUPPORTED, format, arguments);
+    va_end(arguments);
+    tell_once(runtime, &error);
 }
 
 enum cuda_status runtime_tellf(struct runtime *runtime, enum error_kind kind, const char *format,

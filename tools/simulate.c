@@ -124,6 +124,7 @@ static int run_found_program(struct run_flags *flags, const struct run_info *run
     trace_folder_tidy(&flags->recording);
     int status = has_run ? conclude(flags->may_run_nothing ? NULL : program, reports, &outcome)
                          : fail_to_start(&error);
+    if (!status && flags->reports.check && !outcome.process_count) status = EXIT_TROUBLE;
     reports_free(reports);
     trace_folder_tell(&flags->recording);
     return status;

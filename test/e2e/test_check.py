@@ -27,8 +27,10 @@ BUGS = {
     "managed": (BOUNDS, ["fill"], at("managed allocation", 16, 16)),
     "pinned": (BOUNDS, ["fill"], at("pinned allocation", 16, 16)),
     "pooled": (BOUNDS, ["fill"], at("pool allocation", 512, 512)),
+    "pooled_page": (BOUNDS, ["fill"], at("pool allocation", 2 << 20, 2 << 20)),
     "wild": (BOUNDS, ["fill"], {}),
     "misaligned": ("misaligned", ["load_at"], at("device allocation", 3, 1024)),
+    "misaligned_at_end": ("misaligned", ["load_at"], at("device allocation", 1021, 1024)),
     "shared_neighbour": (
         BOUNDS,
         ["shared_neighbour"],
@@ -55,10 +57,13 @@ BUGS = {
     "unwritten_argument": (UNWRITTEN, ["across_calls"], at("device allocation", 0, 1024)),
     "unwritten_counter": (UNWRITTEN, ["count"], at("device allocation", 0, 1024)),
     "unwritten_result": (UNWRITTEN, [""], at("device allocation", 0, 1024)),
+    "unwritten_tail": (UNWRITTEN, [""], at("device allocation", 1020, 1024)),
+    "unwritten_maximum": (UNWRITTEN, ["short_maximum"], at("shared variable", 4, 8)),
     "reverse": (RACE, ["reverse_write reverse_read"], {"name": "tile"}),
     "overwrite": (RACE, ["overwrite_write overwrite_read"], {"name": "tile"}),
     "lanes": (RACE, ["lanes_write lanes_read"], {"name": "tile"}),
     "shuffled": (RACE, ["shuffled_write shuffled_read"], {"name": "tile"}),
+    "lockstep": (RACE, ["lockstep_write lockstep_read"], {"name": "tile"}),
     "told": (RACE, ["told_write told_read"], {"name": "data"}),
     "bytes": (RACE, ["bytes"], {"parameter": 1}),
     "blocks": (RACE, ["blocks"], {"offset": 0}),
@@ -86,8 +91,10 @@ BUGS = {
     "split_block": ("barrier", ["first_barrier second_barrier"], {}),
     "not_in_mask": ("mask", ["masked"], {}),
     "never_comes": ("mask", ["masked"], {}),
+    "absent_source": ("mask", ["partial_sum"], {}),
     "stuck": ("deadlock", ["stuck"], {}),
     "trap": ("fault", ["quit"], {}),
+    "too_many_threads": ("refused", [""], {}),
 }
 
 
@@ -163,10 +170,12 @@ def test_leaks_are_reported_only_on_request(sim, bugs):
         (f"race:planted_bugs.cu:{LINES['reverse_write']}", True),
         (f"race:programs/planted_bugs.cu:{LINES['reverse_read']}", True),
         ("race:planted_bugs.cu", True),
+        ("race:./planted_bugs.cu", True),
         ("race:rev*", True),
         ("race", True),
         (f"race:bugs.cu:{LINES['reverse_write']}", False),
         ("race:planted_bugs.cu:1", False),
+        ("race:host", False),
         ("barrier:reverse", False),
     ],
 )
@@ -175,6 +184,12 @@ def test_a_known_finding_can_be_accepted(sim, bugs, entry, matches):
     assert done.returncode == (0 if matches else 1)
     assert [finding["accepted"] for finding in report["findings"]] == [matches]
     assert report["unmatched_entries"] == ([] if matches else [entry])
+
+
+def test_a_finding_in_a_call_of_the_host_can_be_accepted_alone(sim, bugs):
+    cases = ("unwritten_tail", "unwritten_byte")
+    _, report = check(sim, "--accept", "uninitialized:host", bugs, *cases)
+    assert [finding["accepted"] for finding in report["findings"]] == [True, False]
 
 
 def test_a_file_of_entries_reads_as_users_save_it(sim, bugs):
@@ -234,6 +249,12 @@ def test_a_run_that_a_signal_ends_is_not_clean(sim, bugs):
     assert done.returncode != 0
     assert (report["clean"], report["findings"]) == (False, [])
     assert report["not_checked"] == ["what would have run after the signal"]
+
+
+def test_a_run_that_checked_nothing_fails(sim):
+    done = sim.warpsim("check", "true", env=FOR_SYSTEM_PROGRAMS)
+    assert done.returncode == 1
+    assert "nothing was simulated" in done.stderr
 
 
 # The programs below are built as their own tests build them, and so only once.

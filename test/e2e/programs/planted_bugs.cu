@@ -86,6 +86,15 @@ __global__ void across_calls(int *out, const int *in) {
 __global__ void count(int *counter) {
     atomicAdd(counter, 1); // bug: count
 }
+// The unwritten words follow a written one closely, as padding would.
+__global__ void short_maximum(float *out, int filled) {
+    __shared__ float tile[2];
+    if (threadIdx.x < filled) tile[threadIdx.x] = *out;
+    __syncthreads();
+    if (!threadIdx.x) tile[0] = fmaxf(tile[0], tile[1]); // bug: short_maximum
+    __syncthreads();
+    if (threadIdx.x) *out = tile[0];
+}
 struct Padded {
     double wide;
     char narrow;
@@ -131,6 +140,12 @@ __global__ void shuffled(int *out, bool syncs) {
     int other = __shfl_xor_sync(~0u, threadIdx.x, 1);
     if (syncs) __syncwarp();
     out[threadIdx.x] = tile[other]; // bug: shuffled_read
+}
+__global__ void lockstep(int *out, bool syncs) {
+    __shared__ volatile int tile[32];
+    tile[threadIdx.x] = 1; // bug: lockstep_write
+    if (syncs) __syncwarp();
+    out[threadIdx.x] = tile[threadIdx.x ^ 1]; // bug: lockstep_read
 }
 // Lane 0 waits for warp 1's value, and a shuffle tells the other lanes.
 __global__ void told(int *out, int value, bool shuffles) {
@@ -272,6 +287,16 @@ __global__ void masked(int *out, unsigned mask, int callers) {
     if (threadIdx.x < callers) value = __shfl_sync(mask, value, 0); // bug: masked
     out[threadIdx.x] = value;
 }
+__global__ void partial_sum(int *out, int callers, bool skips_absent) {
+    unsigned mask = __ballot_sync(~0u, threadIdx.x < callers);
+    if (threadIdx.x >= callers) return;
+    int sum = 1;
+    for (int step = 16; step; step /= 2) {
+        int other = __shfl_down_sync(mask, sum, step); // bug: partial_sum
+        if (!skips_absent || threadIdx.x + step < callers) sum += other;
+    }
+    if (!threadIdx.x) *out = sum;
+}
 __global__ void stuck(int expected) {
     asm volatile("bar.sync 1, %0;" ::"r"(expected)); // bug: stuck
 }
@@ -322,8 +347,10 @@ static const struct {
     CASE(managed, cudaMallocManaged(&p, 16); fill<<<1, 8>>>(p, 3 + bug); cudaFree(p)),
     CASE(pinned, cudaMallocHost(&p, 16); fill<<<1, 8>>>(p, 3 + bug); cudaFreeHost(p)),
     CASE(pooled, cudaMallocAsync(&p, 512, 0); fill<<<1, 256>>>(p, 127 + bug); cudaFreeAsync(p, 0)),
+    CASE(pooled_page, cudaMallocAsync(&p, 2 << 20, 0); int *next; cudaMallocAsync(&next, 64, 0); fill<<<1, 2>>>(p + (1 << 19) - 1, bug); cudaFreeAsync(p, 0); cudaFreeAsync(next, 0)),
     CASE(wild, fill<<<1, 1>>>(bug ? nullptr : a, 0)),
     CASE(misaligned, load_at<<<1, 1>>>(a, (char *)b, 4 - bug)),
+    CASE(misaligned_at_end, load_at<<<1, 1>>>(a, (char *)b, 4 * COUNT - 4 + bug)),
     CASE(shared_neighbour, shared_neighbour<<<1, 8>>>(a, 7 + bug)),
     CASE(dynamic_shared, dynamic_shared<<<1, 8, 32 - bug>>>(a)),
     CASE(local_neighbour, local_neighbour<<<1, 1>>>(a, 7 + bug)),
@@ -347,12 +374,15 @@ static const struct {
     CASE(unwritten_argument, across_calls<<<1, 1>>>(a, bug ? fresh : b)),
     CASE(unwritten_counter, count<<<1, 1>>>(bug ? fresh : a)),
     CASE(unwritten_result, int host; cudaMemcpy(&host, bug ? fresh : a, 4, cudaMemcpyDefault)),
-    CASE(padding, set_members<<<1, 8>>>((Padded *)fresh); use_padded<<<1, 8>>>((Padded *)b, (Padded *)fresh, a, fresh + 100, 0)),
+    CASE(unwritten_tail, int host[COUNT]; fill<<<1, COUNT>>>(fresh, COUNT - 1 - bug); cudaMemcpy(host, fresh, sizeof host, cudaMemcpyDefault)),
+    CASE(unwritten_maximum, short_maximum<<<1, 2>>>((float *)a, 2 - bug)),
+    CASE(padding, set_members<<<1, 8>>>((Padded *)fresh); Padded host[8]; cudaMemcpy(host, fresh, sizeof host, cudaMemcpyDefault); use_padded<<<1, 8>>>((Padded *)b, (Padded *)fresh, a, fresh + 100, 0)),
 
     CASE(reverse, reverse<<<1, THREADS>>>(a, !bug)),
     CASE(overwrite, overwrite<<<1, THREADS>>>(a, !bug)),
     CASE(lanes, lanes<<<1, 32>>>(a, 15 + bug)),
     CASE(shuffled, shuffled<<<1, 32>>>(a, !bug)),
+    CASE(lockstep, lockstep<<<1, 32>>>(a, !bug)),
     CASE(told, told<<<1, THREADS>>>(a, 5, !bug)),
     CASE(bytes, bytes<<<1, THREADS>>>((char *)a, 1 + bug)),
     CASE(blocks, blocks<<<2, 1>>>(a, !bug)),
@@ -381,8 +411,10 @@ static const struct {
     CASE(split_block, two_barriers<<<1, THREADS>>>(a, bug ? 32 : THREADS)),
     CASE(not_in_mask, masked<<<1, 32>>>(a, 0xffff, 16 + bug)),
     CASE(never_comes, masked<<<1, 32>>>(a, bug ? ~0u : 0xffff, 16)),
+    CASE(absent_source, partial_sum<<<1, 32>>>(a, 20, !bug)),
     CASE(stuck, stuck<<<1, THREADS>>>(THREADS + 32 * bug)),
     CASE(trap, quit<<<1, 1>>>(bug)),
+    CASE(too_many_threads, fill<<<1, 1024 + bug>>>(a, 0)),
 };
 // clang-format on
 
