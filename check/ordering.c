@@ -8,14 +8,6 @@
 
 #include "check/streams.h"
 
-// What all of a warp's lanes have been found to know of their block.
-struct warp_memo {
-    struct knowledge *warps_known, *blocks_known; // when the warps below were looked up
-    uint32_t current_warps;                       // as bits
-    uint64_t warps[MAX_THREADS_PER_BLOCK / WARP_LANES];
-    uint64_t copies[]; // by thread
-};
-
 // When they have run out, time stands still and races.c checks no more.
 static void take_chunk(struct checked_block *block) {
     struct checker *checker = block->launch->checker;
@@ -48,10 +40,9 @@ struct lane_order *order_lanes(struct checked_warp *warp) {
     return warp->lanes;
 }
 
-static void forget_memo_of_warps(struct warp_memo *memo) {
+static void forget_memos_sources(struct warp_memo *memo) {
     knowledge_clear(&memo->warps_known);
     knowledge_clear(&memo->blocks_known);
-    memo->current_warps = 0;
 }
 
 void order_free_block(struct checked_block *block) {
@@ -70,7 +61,7 @@ void order_free_block(struct checked_block *block) {
         }
         free(warp->lanes);
         free(warp->met);
-        if (warp->memo) forget_memo_of_warps(warp->memo);
+        if (warp->memo) forget_memos_sources(warp->memo);
         free(warp->memo);
     }
 }
@@ -86,31 +77,36 @@ static uint64_t common_time(const struct checked_warp *warp, enum key_kind kind,
     return max_u64(knowledge_time(warp->known, key), knowledge_time(warp->block->known, key));
 }
 
-// Of a stamp from its own block.
-static bool warp_follows(struct checked_warp *warp, uint64_t stamp) {
-    if (!warp->known && !warp->block->known) return false;
+const struct warp_memo *order_memo(struct checked_warp *warp) {
+    const struct checked_block *block = warp->block;
+    uint32_t thread_count = block->warp_count * WARP_LANES;
+    if (!warp->known && !block->known) return NULL;
     if (!warp->memo)
         warp->memo =
-            check_need(calloc(1, sizeof *warp->memo + sizeof *warp->memo->copies *
-                                                          warp->block->warp_count * WARP_LANES));
-    unsigned thread = stamp_thread(stamp);
+            check_need(calloc(1, sizeof *warp->memo + thread_count * sizeof *warp->memo->copies));
     struct warp_memo *memo = warp->memo;
-    if (stamp & STAMP_IN_FLIGHT) {
-        if (memo->copies[thread] <= stamp_epoch(stamp))
-            memo->copies[thread] = max_u64(common_time(warp, KEY_WARP_COPIES, thread),
-                                           common_time(warp, KEY_COPIES, thread));
-        return memo->copies[thread] > stamp_epoch(stamp);
+    if (memo->warps_known == warp->known && memo->blocks_known == block->known) return memo;
+    forget_memos_sources(memo);
+    knowledge_join(&memo->warps_known, warp->known);
+    knowledge_join(&memo->blocks_known, block->known);
+    for (unsigned first = 0; first < thread_count; first += WARP_LANES) {
+        uint64_t copies = block->copies_in_flight ? common_time(warp, KEY_WARP_COPIES, first) : 0;
+        memo->warps[first / WARP_LANES] = common_time(warp, KEY_WARP, first);
+        for (unsigned thread = first; copies && thread < first + WARP_LANES; thread++)
+            memo->copies[thread] = max_u64(memo->copies[thread], copies);
     }
-    if (memo->warps_known != warp->known || memo->blocks_known != warp->block->known) {
-        forget_memo_of_warps(memo);
-        knowledge_join(&memo->warps_known, warp->known);
-        knowledge_join(&memo->blocks_known, warp->block->known);
-    }
-    unsigned other = thread / WARP_LANES;
-    if (!(memo->current_warps >> other & 1))
-        memo->warps[other] = common_time(warp, KEY_WARP, thread);
-    memo->current_warps |= 1U << other;
-    return memo->warps[other] > stamp_epoch(stamp);
+    return memo;
+}
+
+// Of a stamp from its own block. The copies of single threads are looked up only when needed.
+static bool warp_follows(struct checked_warp *warp, uint64_t stamp) {
+    const struct warp_memo *memo = order_memo(warp);
+    if (!memo) return false;
+    unsigned thread = stamp_thread(stamp);
+    if (stamp & STAMP_IN_FLIGHT && !memo_follows(memo, stamp))
+        warp->memo->copies[thread] =
+            max_u64(memo->copies[thread], common_time(warp, KEY_COPIES, thread));
+    return memo_follows(memo, stamp);
 }
 
 static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -210,14 +206,18 @@ bool order_has_converged(const struct checked_warp *warp, unsigned lane, uint64_
              epoch < warp->lanes[other].converged_epoch));
 }
 
-struct knowledge *order_common_past(const struct checked_warp *warp) {
+static void add_barriers_past(struct knowledge **known, const struct checked_warp *warp) {
     const struct checked_block *block = warp->block;
-    struct knowledge *known = NULL;
-    knowledge_join(&known, block->known);
-    knowledge_join(&known, warp->known);
-    knowledge_raise(&known, own_key(warp, KEY_BLOCK, 0), block->met_epoch);
+    knowledge_raise(known, own_key(warp, KEY_BLOCK, 0), block->met_epoch);
     if (warp->met_epoch > block->met_epoch)
-        knowledge_raise(&known, own_key(warp, KEY_WARP, 0), warp->met_epoch);
+        knowledge_raise(known, own_key(warp, KEY_WARP, 0), warp->met_epoch);
+}
+
+struct knowledge *order_common_past(const struct checked_warp *warp) {
+    struct knowledge *known = NULL;
+    knowledge_join(&known, warp->block->known);
+    knowledge_join(&known, warp->known);
+    add_barriers_past(&known, warp);
     return known;
 }
 
@@ -228,29 +228,29 @@ void order_add_lane_past(struct knowledge **known, const struct checked_warp *wa
             knowledge_raise(known, own_key(warp, KEY_THREAD, other), warp->met[lane][other]);
 }
 
-struct knowledge *order_past(struct checked_warp *warp, uint32_t lanes) {
-    struct knowledge *known = order_common_past(warp);
+// The lanes' own times are gathered apart, since each change to a large tree copies a path.
+void order_give_past(struct knowledge **to, struct checked_warp *warp, uint32_t lanes,
+                     const struct knowledge *held) {
+    struct knowledge *own = NULL;
     uint64_t epoch = order_next_epoch(warp->block);
     bool is_whole_warp = !(warp->warp->live & ~lanes);
-    if (is_whole_warp) knowledge_raise(&known, own_key(warp, KEY_WARP, 0), epoch);
+    add_barriers_past(&own, warp);
+    if (is_whole_warp) knowledge_raise(&own, own_key(warp, KEY_WARP, 0), epoch);
     EACH_BIT (lane, lanes)
         if (!is_whole_warp) {
-            order_add_lane_past(&known, warp, lane);
-            knowledge_raise(&known, own_key(warp, KEY_THREAD, lane), epoch);
+            order_add_lane_past(&own, warp, lane);
+            knowledge_raise(&own, own_key(warp, KEY_THREAD, lane), epoch);
         } else if (warp->lanes) {
-            knowledge_join(&known, warp->lanes[lane].known);
+            knowledge_join(&own, warp->lanes[lane].known);
         }
-    return known;
-}
-
-void order_give_past(struct knowledge **to, struct checked_warp *warp, uint32_t lanes) {
-    struct knowledge *past = order_past(warp, lanes);
-    knowledge_join(to, past);
-    knowledge_clear(&past);
+    knowledge_join(to, warp->block->known);
+    if (warp->known != held) knowledge_join(to, warp->known);
+    knowledge_join(to, own);
+    knowledge_clear(&own);
 }
 
 void order_arrive(struct checked_warp *warp, uint32_t name) {
-    order_give_past(&warp->block->arrivals[name], warp, ALL_LANES);
+    order_give_past(&warp->block->arrivals[name], warp, ALL_LANES, NULL);
 }
 
 static void open_for_all(struct checked_block *block, struct knowledge *arrivals) {

@@ -27,7 +27,23 @@ struct lane_order {
     uint8_t fresh_fence_scope; // of one that no strong access has followed yet
 };
 
+// What all of a warp's lanes know of their block, as epochs.
+struct warp_memo {
+    struct knowledge *warps_known, *blocks_known; // that it was made from
+    uint64_t warps[MAX_THREADS_PER_BLOCK / WARP_LANES];
+    uint64_t copies[]; // by thread
+};
+
+// False says nothing.
+static inline bool memo_follows(const struct warp_memo *memo, uint64_t stamp) {
+    unsigned thread = stamp_thread(stamp);
+    return stamp_epoch(stamp) <
+           (stamp & STAMP_IN_FLIGHT ? memo->copies[thread] : memo->warps[thread / WARP_LANES]);
+}
+
 // ordering.c
+// NULL if the warp knows nothing beyond its barriers.
+const struct warp_memo *order_memo(struct checked_warp *warp);
 void order_start_block(struct checked_block *block);
 void order_free_block(struct checked_block *block);
 // Whether the access with this stamp comes before what the lane does now.
@@ -50,9 +66,9 @@ struct lane_order *order_lanes(struct checked_warp *warp);
 struct knowledge *order_common_past(const struct checked_warp *warp);
 // Adds what the lane knows beyond that, but not its own accesses.
 void order_add_lane_past(struct knowledge **known, const struct checked_warp *warp, unsigned lane);
-// All that these lanes know and have done so far, for the caller to clear.
-struct knowledge *order_past(struct checked_warp *warp, uint32_t lanes);
-void order_give_past(struct knowledge **to, struct checked_warp *warp, uint32_t lanes);
+// Adds all that these lanes know and have done so far. `held` is some part of `*to`, or NULL.
+void order_give_past(struct knowledge **to, struct checked_warp *warp, uint32_t lanes,
+                     const struct knowledge *held);
 
 // signals.c
 void signals_fence(struct checked_warp *warp, const struct site *site, uint32_t lanes);

@@ -185,10 +185,17 @@ NEVER_INLINE void ready_page(const struct access *access, struct page *page) {
     if (access->bytes << page->finer < 4) page_refine(page, access->bytes);
 }
 
+ALWAYS_INLINE bool quickly_follows(uint64_t stamp, uint64_t earlier, uint64_t floor,
+                                   const struct warp_memo *memo) {
+    return earlier < floor || (earlier ^ stamp) >> STAMP_THREAD == 0 ||
+           (memo && memo_follows(memo, earlier));
+}
+
 // Stamps the accesses to whole cells that plainly follow all before them, as most do. Gives
 // the lanes that are left. A read in an earlier block is not followed, unless the block has
 // acquired.
-ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
+ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
+                                     const struct warp_memo *memo) {
     const struct access *access = pass->access;
     const struct checked_block *block = access->warp->block;
     uint64_t floor = pass->floor_stamp, first_stamp = pass->first_stamp, page_number = UINT64_MAX;
@@ -215,15 +222,19 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads) {
         }
         size_t cell = offset % SHADOW_PAGE_BYTES / 4;
         uint64_t write = writes ? writes[cell] : 0, first = firsts ? firsts[cell] : 0;
-        bool follows_first = first < floor || (first ^ stamp) >> STAMP_THREAD == 0;
-        bool is_rival =
-            (first ^ stamp) >> STAMP_EPOCH == 0 || (first >= rivals_start && first < rivals_end);
-        bool follows_write = write < floor || (write ^ stamp) >> STAMP_THREAD == 0;
+        bool follows_first = quickly_follows(stamp, first, floor, memo);
+        bool is_rival = (first ^ stamp) >> STAMP_EPOCH == 0 ||
+                        (memo ? stamp_thread(first ^ stamp) >= WARP_LANES
+                              : first >= rivals_start && first < rivals_end);
+        bool follows_write =
+            quickly_follows(stamp, write, floor, memo) ||
+            (memo && write & STAMP_IN_FLIGHT && order_follows(access->warp, lane, write));
         if (reads && follows_write && follows_first)
             firsts[cell] = stamp;
         else if (reads && follows_write && is_rival && others)
             others[cell] = stamp;
-        else if (!reads && follows_write && follows_first && (!others || others[cell] < floor))
+        else if (!reads && follows_write && follows_first &&
+                 (!others || others[cell] < floor || (memo && memo_follows(memo, others[cell]))))
             own[cell] = stamp;
         else
             left |= 1U << lane;
@@ -238,7 +249,9 @@ ALWAYS_INLINE void stamp_lanes(const struct access *access, uint64_t first_stamp
     uint64_t task = block->launch->task.number,
              in_flight = access->role == ROLE_COPY ? STAMP_IN_FLIGHT : 0;
     uint32_t bytes = access->bytes;
-    EACH_BIT (lane, stamp_quickly(&pass, reads)) {
+    const struct warp_memo *memo = access->buffer ? NULL : order_memo(access->warp);
+    // The loop is built twice, so that kernels with only barriers pay nothing for the memo.
+    EACH_BIT (lane, memo ? stamp_quickly(&pass, reads, memo) : stamp_quickly(&pass, reads, NULL)) {
         uint64_t offset = access->offsets[lane],
                  stamp = (first_stamp + (lane << STAMP_THREAD)) | in_flight;
         struct page *page = shadow_page(access->shadow, offset);

@@ -37,17 +37,6 @@ void shadow_free(struct shadow *shadow) {
     *shadow = (struct shadow){0};
 }
 
-uint32_t shadow_unwritten(const struct shadow *shadow, uint64_t offset, unsigned bytes) {
-    static const uint32_t WRITTEN_WORD = UINT32_MAX;
-    const struct page *page = &shadow->pages[offset / SHADOW_PAGE_BYTES];
-    if (!page->marks) return page->is_written ? 0 : low_bits(bytes);
-    const uint8_t *marks = page->marks + offset % SHADOW_PAGE_BYTES;
-    if (bytes == 4 && memcmp(marks, &WRITTEN_WORD, 4) == 0) return 0;
-    uint32_t unwritten = 0;
-    for (unsigned i = 0; i < bytes; i++) unwritten |= (uint32_t)(marks[i] != MARK_WRITTEN) << i;
-    return unwritten;
-}
-
 static void mark_in_page(struct page *page, unsigned at, unsigned bytes, uint8_t mark) {
     if (!page->marks && page_mark(page, at) == mark) return;
     if (bytes == page->bytes && (mark == MARK_WRITTEN || mark == MARK_UNWRITTEN)) {

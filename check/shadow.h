@@ -1,6 +1,8 @@
 // What the checker remembers of each byte of a stretch of memory. A page takes room only for what
 // has happened in it.
 #pragma once
+#include <string.h>
+
 #include "base/util.h"
 #include "check/knowledge.h"
 
@@ -59,7 +61,18 @@ static inline uint8_t page_mark(const struct page *page, uint64_t offset) {
 }
 
 // A bit for each unwritten byte of an aligned access.
-uint32_t shadow_unwritten(const struct shadow *shadow, uint64_t offset, unsigned bytes);
+static inline uint32_t shadow_unwritten(const struct shadow *shadow, uint64_t offset,
+                                        unsigned bytes) {
+    static const uint32_t WRITTEN_WORD = UINT32_MAX;
+    const struct page *page = &shadow->pages[offset / SHADOW_PAGE_BYTES];
+    if (!page->marks) return page->is_written ? 0 : low_bits(bytes);
+    const uint8_t *marks = page->marks + offset % SHADOW_PAGE_BYTES;
+    if (bytes == 4 && memcmp(marks, &WRITTEN_WORD, 4) == 0) return 0;
+    uint32_t unwritten = 0;
+    for (unsigned i = 0; i < bytes; i++) unwritten |= (uint32_t)(marks[i] != MARK_WRITTEN) << i;
+    return unwritten;
+}
+
 void shadow_mark(struct shadow *shadow, uint64_t offset, uint64_t bytes, uint8_t mark);
 // How many bytes from `offset` on, up to `most`, have the mark of the first.
 uint64_t shadow_run(const struct shadow *shadow, uint64_t offset, uint64_t most, uint8_t *mark);

@@ -118,8 +118,11 @@ void signals_publish(const struct access *access) {
         if (site->role == ROLE_UPDATE && signal && lane != lowest_bit(access->lanes) &&
             observes(site))
             observe(warp, lane, site, signal);
-        if (site->releases)
-            release(access, signal_for(access, lane), order_past(warp, 1U << lane), site->scope);
+        if (site->releases) {
+            struct knowledge *past = NULL;
+            order_give_past(&past, warp, 1U << lane, NULL);
+            release(access, signal_for(access, lane), past, site->scope);
+        }
         if (!warp->lanes) continue;
         if (site->role != ROLE_READ && warp->lanes[lane].fences[SCOPE_BLOCK].epoch)
             release_fences(access, lane);
@@ -136,20 +139,23 @@ static void arrive_at_mbarrier(const struct access *access, uint32_t lanes, stru
     bool tracks = access->site->role == ROLE_MBARRIER_TRACK;
     enum key_kind copies = lanes == warp->warp->live ? KEY_WARP_COPIES : KEY_COPIES;
     uint64_t arrivals = 0, epoch = order_next_epoch(warp->block);
-    if (access->site->releases) order_give_past(&signal->released[ARRIVED], warp, lanes);
+    struct knowledge *tracked = NULL;
     EACH_BIT (lane, lanes) {
         const struct fence *fence = warp->lanes ? &warp->lanes[lane].fences[SCOPE_BLOCK] : NULL;
         arrivals += tracks ? !counts[lane] : counts[lane];
         if (tracks) {
-            knowledge_raise(&signal->released[ARRIVED], own_key(warp, copies, lane), epoch);
+            knowledge_raise(&tracked, own_key(warp, copies, lane), epoch);
         } else if (!access->site->releases && fence) {
             knowledge_join(&signal->released[ARRIVED], fence->known);
             knowledge_raise(&signal->released[ARRIVED], own_key(warp, KEY_THREAD, lane),
                             fence->epoch);
         }
     }
+    knowledge_join(&signal->released[ARRIVED], tracked);
+    knowledge_clear(&tracked);
     // What a copy has read may be written again once it has landed.
-    if (tracks) order_give_past(&signal->released[ARRIVED], warp, lanes);
+    if (tracks || access->site->releases)
+        order_give_past(&signal->released[ARRIVED], warp, lanes, signal->released[COMPLETE]);
     if (tracks) flights_hand_to_mbarrier(warp, lanes);
     if (arrivals >= mbarrier_pending(*mbarrier_at(warp->warp, access->offsets[lowest_bit(lanes)])))
         knowledge_join(&signal->released[COMPLETE], signal->released[ARRIVED]);

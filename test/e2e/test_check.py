@@ -96,6 +96,16 @@ BUGS = {
     "trap": ("fault", ["quit"], {}),
     "too_many_threads": ("refused", [""], {}),
 }
+FATAL_BUGS = {
+    "pooled_page",
+    "wild",
+    "misaligned",
+    "misaligned_at_end",
+    "heap_twice",
+    "not_in_mask",
+    "stuck",
+    "trap",
+}
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +133,7 @@ def guilty_lines(finding):
     return sorted({p["line"] for p in parties if "kernel" in p})
 
 
+@pytest.mark.plain_build
 @pytest.mark.parametrize("case", BUGS)
 def test_a_planted_bug_is_found_at_its_line(sim, either_build, case):
     kind, marks, memory = BUGS[case]
@@ -133,6 +144,14 @@ def test_a_planted_bug_is_found_at_its_line(sim, either_build, case):
     expected = [sorted(LINES[name] for name in names.split()) for names in marks]
     assert sorted(map(guilty_lines, findings)) == sorted(expected)
     assert memory.items() <= findings[0].get("memory", {}).items()
+
+
+def test_one_run_goes_on_through_many_bugs(sim, bugs):
+    cases = [case for case in BUGS if case not in FATAL_BUGS]
+    done, report = check(sim, "--leaks", bugs, *cases, "wild")
+    assert done.stdout == f"{len(cases) + 1} cases, cudaErrorIllegalAddress\n"
+    assert {f["kind"] for f in report["findings"]} == {BUGS[case][0] for case in cases}
+    assert report["not_checked"] == ["what would have run after the fault"]
 
 
 def test_every_fixed_twin_passes(sim, either_build):
@@ -154,16 +173,11 @@ def test_the_text_names_both_sides_and_folds_repeats(sim, bugs):
     assert lines[6:] == ["  This happened 32 times.", "", "warpsim check: 1 finding in 1 launch"]
 
 
-def test_an_access_that_faults_still_does(sim, bugs):
-    done = sim.warpsim("check", bugs, "wild")
-    assert done.stdout == "1 cases, cudaErrorIllegalAddress\n"
-    assert "Not checked: what would have run after the fault." in done.stderr
-
-
 def test_leaks_are_reported_only_on_request(sim, bugs):
     assert sim.warpsim("check", bugs, "leak", "heap_leak").returncode == 0
 
 
+@pytest.mark.plain_build
 @pytest.mark.parametrize(
     ("entry", "matches"),
     [
@@ -258,6 +272,13 @@ def test_a_run_that_checked_nothing_fails(sim):
 
 
 # The programs below are built as their own tests build them, and so only once.
+def test_a_pools_figures_are_those_of_a_plain_run(sim, cuda):
+    passed(
+        sim.warpsim("check", "--accept", "bad-free:host", cuda.build("memory_api"), "pool_figures")
+    )
+
+
+@pytest.mark.plain_build
 @pytest.mark.parametrize("program", ISA_PROGRAMS)
 def test_no_false_alarm_on_any_instruction(sim, cuda, program):
     assert_all_right(sim.warpsim("check", cuda.build(program, *ISA_FLAGS)))
