@@ -4,6 +4,7 @@
 // is two words, as on a GPU, so no lane's data ever overlaps another's. A type narrower than a word
 // leaves the upper bits undefined. A predicate is one bit for each lane.
 #pragma once
+#include "base/util.h"
 #include "ptx/mode.h"
 #include "ptx/parse/syntax.h"
 #include "ptx/ptx.h"
@@ -62,6 +63,11 @@ struct op_lists {
     uint32_t caller_local_bytes;
     uint32_t frame_size_class; // the call's frame has two to this power of words
 };
+
+// How many words of a call's frame hold what it saves. Predicates are packed.
+static inline uint32_t saved_frame_words(const struct op_lists *lists) {
+    return lists->saved_word_count + divide_up(lists->saved_predicate_count, WARP_LANES);
+}
 
 // In `touches`: the op reads or changes something outside its warp, so it runs at its own issue.
 #define TOUCHES_WORLD (UINT64_C(1) << 63)
@@ -166,7 +172,7 @@ struct ptx_kernel {
         uint32_t offset_bytes;
     } * placed;
     uint32_t placed_count;
-    const struct machine_op *machine_ops;
+    struct machine_op *machine_ops;
     struct machine_op_source { // of each of those
         const struct ptx_statement *statement;
         uint16_t tile_products;
@@ -185,6 +191,6 @@ struct ptx_kernel {
     bool callees_have_frames, allocates, uses_reserved_shared;
     uint64_t tally_words; // bits: see lower/tally.c
 
-    const struct function_map *maps; // of the functions that were built with -G
+    const struct function_map *maps;     // of the functions that were built with -G
     struct kernel_notes *debugger_notes; // in the arena, once a debugger has seen it
 };

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
 #include "ptx/program.h"
 
 // Of two with one name, the stronger is kept.
@@ -58,21 +57,21 @@ struct symbol *program_symbol(const struct ptx_program *program, const struct pt
 }
 
 // Between equals: the largest .common, and the most aligned dynamic shared memory.
-static bool asks_for_more(const struct ptx_variable *new, const struct ptx_variable *old) {
-    if (!new || !old) return false;
-    if (new->linkage == PTX_COMMON) return variable_bytes(new) > variable_bytes(old);
-    return new->linkage == PTX_EXTERN &&new->alignment > old->alignment;
+static bool asks_for_more(const struct ptx_variable *other, const struct ptx_variable *known) {
+    if (!other || !known) return false;
+    if (other->linkage == PTX_COMMON) return variable_bytes(other) > variable_bytes(known);
+    return other->linkage == PTX_EXTERN && other->alignment > known->alignment;
 }
 
-static void merge(struct symbol *known, const struct symbol *new) {
-    enum strength strength = strength_of(new), known_strength = strength_of(known);
+static void merge(struct symbol *known, const struct symbol *other) {
+    enum strength strength = strength_of(other), known_strength = strength_of(known);
     if (strength == DEFINED && known_strength == DEFINED) {
         known->second_definition =
-            new->variable ? &new->variable->location : &new->function->location;
+            other->variable ? &other->variable->location : &other->function->location;
     } else if (strength > known_strength ||
-               (strength == known_strength && asks_for_more(new->variable, known->variable))) {
-        known->variable = new->variable;
-        known->function = new->function;
+               (strength == known_strength && asks_for_more(other->variable, known->variable))) {
+        known->variable = other->variable;
+        known->function = other->function;
     }
 }
 

@@ -108,9 +108,12 @@ static inline enum type type_element(enum type type) {
 
 static inline bool type_is_pair(enum type type) { return type_element(type) != type; }
 
-// The value that the low bits of `bits` stand for in `type`, as 64 bits.
+// The integer that the lowest `width` bits stand for, for a width from 1 to 64.
+static inline int64_t extend_bits(uint64_t bits, unsigned width, bool is_signed) {
+    unsigned spare = 64 - width;
+    return is_signed ? (int64_t)(bits << spare) >> spare : (int64_t)(bits << spare >> spare);
+}
+
 static inline uint64_t type_extend(enum type type, uint64_t bits) {
-    unsigned spare = 64 - type_bits(type);
-    return type_is_signed(type) ? (uint64_t)((int64_t)(bits << spare) >> spare)
-                                : bits << spare >> spare;
+    return extend_bits(bits, type_bits(type), type_is_signed(type));
 }

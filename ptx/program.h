@@ -38,6 +38,7 @@ struct ptx_location symbol_location(const struct symbol *symbol);
 // Fails for a symbol that is defined twice, and for a variable that is needed and never defined.
 bool symbol_check(const struct symbol *symbol, struct ptx_location use, struct error *error);
 
+// program.c
 // Lists a function whose address is taken. Does nothing for any other symbol, or for NULL.
 void program_note_address(struct ptx_program *program, struct symbol *symbol);
 
@@ -45,11 +46,19 @@ bool symbol_in_device_memory(const struct symbol *symbol);
 // Of a function, or of a variable in device memory.
 uint64_t symbol_address(const struct ptx_program *program, const struct symbol *symbol);
 
+// variable.c
 // An opaque type, such as .texref, has size 0. Sizes beyond any memory come out as VARIABLE_HUGE.
 #define VARIABLE_HUGE (UINT64_C(1) << 40)
 enum type variable_type(const struct ptx_variable *variable);
 uint64_t variable_bytes(const struct ptx_variable *variable);
 uint32_t variable_alignment_bytes(const struct ptx_variable *variable);
+// Of one item of an array, which may be a vector.
+uint32_t variable_element_bytes(const struct ptx_variable *variable);
+// The constant part of name+value or name[value]. `variable` is NULL for a function.
+uint64_t name_offset_bytes(const struct ptx_operand *name, const struct ptx_variable *variable);
+// Writes its initialiser's values over zeros.
+bool variable_initialize(struct ptx_program *program, const struct ptx_variable *variable,
+                         char *start, struct error *error);
 
 // The bits of a number as a value of `type`. False if the operand is no number of that type.
 bool literal_bits(const struct ptx_operand *operand, enum type type, uint64_t *bits);

@@ -24,8 +24,6 @@ struct ptx_text {
 // it.
 struct ptx_program *ptx_program_link(const struct ptx_text *objects, size_t count,
                                      struct error *error);
-struct ptx_program *ptx_program_new(const char *text, size_t text_bytes, const char *origin,
-                                    struct error *error);
 void ptx_program_free(struct ptx_program *program);
 size_t ptx_program_bytes(const struct ptx_program *program);
 size_t ptx_program_constant_bytes(const struct ptx_program *program);

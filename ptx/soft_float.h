@@ -6,6 +6,9 @@
 
 #include "ptx/mode.h"
 
+enum { F32_INFINITY = 0x7f800000, F32_MAGNITUDE = INT32_MAX, F32_SIGN = INT32_MIN };
+enum { F32_NAN = INT32_MAX }; // the canonical one
+
 static inline float f32_from_bits(uint32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);

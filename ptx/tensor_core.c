@@ -17,15 +17,14 @@ static const struct generation {
     int extra_bits;
 } HOPPER = {90, 16, 2}, TURING = {75, 8, 1}, VOLTA = {70, 4, 0};
 
-static struct generation generation_of(const struct gpu_config *gpu, enum element input) {
-    unsigned capability = 10 * gpu->compute_major + gpu->compute_minor;
+static struct generation generation_of(unsigned capability, enum element input) {
     if (capability >= HOPPER.capability) return HOPPER;
     return capability >= TURING.capability || input != ELEMENT_f16 ? TURING : VOLTA;
 }
 
-struct tensor_arithmetic tensor_arithmetic_of(const struct gpu_config *gpu, enum element input,
+struct tensor_arithmetic tensor_arithmetic_of(unsigned capability, enum element input,
                                               unsigned depth, bool rounds_to_f16) {
-    struct generation generation = generation_of(gpu, input);
+    struct generation generation = generation_of(capability, input);
     unsigned bits = element_bits(input), products = generation.f16_group_products * 16 / bits;
     // From Hopper on, mma widens FP8 to f16.
     bool is_ada_fp8 = bits == 8 && generation.capability < HOPPER.capability;
@@ -39,7 +38,7 @@ struct tensor_arithmetic tensor_arithmetic_of(const struct gpu_config *gpu, enum
 }
 
 static float round_sum(const struct tensor_arithmetic *arithmetic, double sum) {
-    if (isnan(sum)) return f32_from_bits(INT32_MAX);
+    if (isnan(sum)) return f32_from_bits(F32_NAN);
     if (arithmetic->rounds_to_f16)
         return (float)float_decode(TYPE_f16, float_encode(TYPE_f16, sum, ROUND_NEAREST));
     if (fabs(sum) >= 0x1p128) return sum < 0 ? -INFINITY : INFINITY;

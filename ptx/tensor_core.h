@@ -2,8 +2,8 @@
 #pragma once
 #include "ptx/matrix.h"
 
-// For an instruction that adds `depth` products of `input` elements.
-struct tensor_arithmetic tensor_arithmetic_of(const struct gpu_config *gpu, enum element input,
+// For an instruction that adds `depth` products of `input` elements. `capability` is 75 for 7.5.
+struct tensor_arithmetic tensor_arithmetic_of(unsigned capability, enum element input,
                                               unsigned depth, bool rounds_to_f16);
 
 // A product's exponent is the sum of its factors', where a subnormal has that of the least normal.

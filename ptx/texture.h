@@ -41,6 +41,6 @@ struct texture_table {
 bool texture_table_add(struct texture_table *table, const struct texture *texture);
 // NULL if it has no such handle.
 const struct texture *texture_table_find(const struct texture_table *table, uint64_t handle);
-// Does nothing in that case.
+// Does nothing if it has no such handle.
 void texture_table_remove(struct texture_table *table, uint64_t handle);
 void texture_table_clear(struct texture_table *table);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
 static atomic_uint_fast64_t written_bytes;
@@ -24,15 +23,4 @@ bool write_all(int descriptor, const char *text, size_t bytes) {
         }
     }
     return true;
-}
-
-void print_plainly(FILE *out, const char *text, size_t bytes) {
-    bool after_blank = true;
-    for (const char *end = text + strnlen(text, bytes); text < end; text++) {
-        unsigned char byte = *text;
-        bool is_blank = byte == ' ' || byte == '\t';
-        if (!is_blank || !after_blank)
-            fputc(is_blank ? ' ' : byte < ' ' || byte == 0x7f ? '?' : byte, out);
-        after_blank = is_blank;
-    }
 }

@@ -45,7 +45,7 @@ char *warp_locate(const struct warp *warp, unsigned lane, uint64_t address, size
 
 void access_hide_host_addresses(const struct warp *warp, struct memory_access *access) {
     const struct ptx_grid *grid = warp->sm->grid;
-    if (!grid->defers || !access->lanes || access->highest < grid->memory.size_bytes) return;
+    if (!grid->is_timed || !access->lanes || access->highest < grid->memory.size_bytes) return;
     EACH_BIT (lane, access->lanes) {
         uint64_t address = access_address(access, lane) + (uintptr_t)grid->memory.base;
         const struct host_range *range = address_space_host_range(&grid->memory, address, 1);

@@ -25,7 +25,7 @@ void warp_copies_landed(void *handle) {
 // The data is already in place, so with no room for another notice the oldest can be served early.
 void arrive_after_copies(struct warp *warp, const struct memory_access *barriers) {
     struct sm_state *sm = warp->sm;
-    if (!sm->grid->defers) {
+    if (!sm->grid->is_timed) {
         arrive(warp, barriers->low, barriers->lanes);
         return;
     }

@@ -98,9 +98,9 @@ static bool print_conversion(struct reader *reader, const struct conversion *c, 
              is_integer ? "ll" : "", c->letter);
     if (!c->letter) return false;
     if (is_integer) {
-        uint64_t value = next_argument(reader, cursor, c->bits == 64 ? 8 : 4) & low_bits(c->bits);
-        if (strchr("di", c->letter) && value >> (c->bits - 1)) value |= ~low_bits(c->bits);
-        fprintf(out, format, c->width, c->precision, (long long)value);
+        long long value = extend_bits(next_argument(reader, cursor, c->bits == 64 ? 8 : 4), c->bits,
+                                      strchr("di", c->letter));
+        fprintf(out, format, c->width, c->precision, value);
     } else if (strchr("eEfFgGaA", c->letter)) {
         fprintf(out, format, c->width, c->precision,
                 f64_from_bits(next_argument(reader, cursor, 8)));
@@ -161,7 +161,7 @@ bool device_printf(struct warp *warp, const struct op *op, uint32_t lanes) {
     if (out && fclose(out) != 0) has_memory = false;
     warp->sm->changed = true;
     const struct ptx_grid *grid = warp->sm->grid;
-    if (has_memory && !reader.failed && grid->defers)
+    if (has_memory && !reader.failed && grid->is_timed)
         return pending_add_text(warp, op, text, length);
     if (has_memory && !reader.failed) fwrite(text, 1, length, grid->launch.output);
     free(text);

@@ -3,7 +3,7 @@
 // Threads work in rounds, between which the device may turn to other launches.
 #include <stdatomic.h>
 
-#include "ptx/exec/warp.h"
+#include "ptx/exec/run.h"
 
 enum {
     ROUND_WARP_INSTS = 1 << 21,

@@ -113,7 +113,7 @@ static void fill_tables(struct ptx_grid *grid) {
     memcpy(grid->parameters, grid->launch.parameters, kernel->needs.parameter_bytes);
     for (uint32_t i = 0; i < kernel->constant_count; i++) {
         uint32_t word = constant_word(grid, kernel->constants[i]);
-        for (unsigned lane = 0; lane < WARP_LANES; lane++) grid->constants[i][lane] = word;
+        EACH_LANE (lane) grid->constants[i][lane] = word;
     }
     for (uint32_t thread = 0; thread < grid->source.warps_per_block * WARP_LANES; thread++) {
         struct dim3 index = index_within(grid->launch.block, thread);
@@ -201,7 +201,7 @@ struct block *grid_start_block(struct ptx_grid *grid, unsigned sm, unsigned slot
     struct sm_state *state = &grid->sms[sm];
     // A small grid touches the same few pages, whichever SMs it gets.
     bool is_small =
-        grid->defers && grid->source.block_count <= slot_number(grid, 0, launch->blocks_per_sm);
+        grid->is_timed && grid->source.block_count <= slot_number(grid, 0, launch->blocks_per_sm);
     size_t place = is_small ? number : slot_number(grid, sm, slot);
     struct block *block = grid->blocks[slot_number(grid, sm, slot)] =
         (struct block *)(launch->workspace->states.start + place * grid->block_state_bytes);

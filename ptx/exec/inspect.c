@@ -1,5 +1,5 @@
 // The emulator's loop again, for a grid that has an inspector.
-#include "ptx/exec/warp.h"
+#include "ptx/exec/run.h"
 
 void ptx_grid_inspect(struct ptx_grid *grid, struct inspector *inspector) {
     grid->inspector = inspector;

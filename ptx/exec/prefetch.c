@@ -4,7 +4,7 @@
 
 bool prefetch_lines(struct warp *warp, const struct op *op, uint32_t lanes) {
     const struct ptx_grid *grid = warp->sm->grid;
-    if (!grid->defers) return true;
+    if (!grid->is_timed) return true;
     uint32_t line_bytes = grid->launch.gpu->l2.line_bytes;
     struct memory_access *access = &warp->sm->step->memory;
     *access = (struct memory_access){

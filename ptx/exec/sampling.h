@@ -4,8 +4,6 @@
 #include "ptx/exec/warp.h"
 #include "ptx/texture_op.h"
 
-#define EACH_LANE(lane) for (unsigned lane = 0; (lane) < WARP_LANES; (lane)++)
-
 // Weights are fixed-point numbers with 8 bits of fraction, as in the hardware.
 enum { WEIGHT_BITS = 8, WEIGHT_ONE = 1 << WEIGHT_BITS };
 

@@ -1,6 +1,6 @@
 // Offers a grid to the timing model, as a warp source.
 #include "base/preload.h"
-#include "ptx/exec/warp.h"
+#include "ptx/exec/run.h"
 
 static void start_block(struct warp_source *source, unsigned sm, unsigned slot, uint64_t number,
                         void **warps) {
@@ -23,8 +23,8 @@ static void preload(void *handle) {
         preload_line(warp->bases[PLACE_OWN] + word * WORD_BYTES);
         preload_line(warp->bases[PLACE_OWN] + word * WORD_BYTES + HOST_LINE_BYTES);
     }
-    preload_line(warp->bases[PLACE_OWN] + warp->sm->grid->launch.kernel->register_bytes -
-                 1); // predicates
+    uint32_t last_predicate = warp->sm->grid->launch.kernel->register_bytes - 1;
+    preload_line(warp->bases[PLACE_OWN] + last_predicate);
     preload_line(&warp->frame);
     preload_line(warp->few_groups);
 }
@@ -86,12 +86,12 @@ void source_init(struct ptx_grid *grid) {
         .copies_landed = warp_copies_landed,
         .commit = pending_commit,
         .thread_insts = grid_thread_insts,
-        .check_progress = spin_check_progress,
-        .describe_waits = spin_describe_waits,
+        .check_progress = deadlock_check_progress,
+        .describe_waits = deadlock_describe_waits,
     };
 }
 
 struct warp_source *ptx_grid_source(struct ptx_grid *grid, bool timed) {
-    grid->defers = timed;
+    grid->is_timed = timed;
     return &grid->source;
 }

@@ -29,7 +29,7 @@ bool system_call_write(const struct system_call *call, uint64_t address, const v
     return to && memcpy(to, from, bytes);
 }
 
-bool system_call_serve(struct warp *warp, const struct op *op, uint32_t lanes, uint64_t cycle) {
+static bool serve_lanes(struct warp *warp, const struct op *op, uint32_t lanes, uint64_t cycle) {
     const struct ptx_launch *launch = &warp->sm->grid->launch;
     const struct system_calls *calls = launch->kernel->system_calls;
     const struct op_lists *lists = op->lists;
@@ -59,9 +59,9 @@ bool system_call_serve(struct warp *warp, const struct op *op, uint32_t lanes, u
 
 bool system_call_make(struct warp *warp, const struct op *op, uint32_t lanes) {
     struct ptx_grid *grid = warp->sm->grid;
-    if (grid->defers) return pending_add_turn(warp, op, lanes, system_call_serve);
+    if (grid->is_timed) return pending_add_turn(warp, op, lanes, serve_lanes);
     pthread_mutex_lock(&grid->call_lock);
-    bool served = system_call_serve(warp, op, lanes, 0);
+    bool served = serve_lanes(warp, op, lanes, 0);
     pthread_mutex_unlock(&grid->call_lock);
     return served;
 }

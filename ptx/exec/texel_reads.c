@@ -11,10 +11,7 @@ static void start_access(struct memory_access *access, uint64_t address) {
                                      .kind = ACCESS_LOAD,
                                      .space = SPACE_TEXTURE,
                                      .shape = SHAPE_SCATTERED};
-    EACH_LANE (lane) {
-        access->low[lane] = address;
-        access->high[lane] = address >> 32;
-    }
+    EACH_LANE (lane) access_set_address(access, lane, address);
 }
 
 // Sectors beyond the step's room, which only wildly scattered lanes reach, cost nothing.
@@ -31,8 +28,7 @@ static void note_sector(struct warp_step *step, uint64_t address) {
     }
     unsigned lane = count_bits(access->lanes);
     access->lanes |= UINT32_C(1) << lane;
-    access->low[lane] = address;
-    access->high[lane] = address >> 32;
+    access_set_address(access, lane, address);
     access->lowest = min_u64(access->lowest, address);
     access->highest = max_u64(access->highest, address);
 }
@@ -60,7 +56,7 @@ static bool find_memory(const struct address_space *memory, const struct texel_g
 
 static bool read_memory(struct fetch *fetch, const struct texel_grid *grid, const struct tap *tap,
                         uint32_t lanes, struct texels *texels) {
-    const struct ptx_grid *launch = fetch->warp->sm->grid;
+    const struct ptx_grid *running = fetch->warp->sm->grid;
     struct texel_format format = fetch->texture->format;
     unsigned shift = texel_is_compressed(format) ? TEXEL_BLOCK_SHIFT : 0;
     uint64_t offsets[WARP_LANES], lowest = UINT64_MAX, highest = 0, timing_start;
@@ -73,13 +69,13 @@ static bool read_memory(struct fetch *fetch, const struct texel_grid *grid, cons
         lowest = min_u64(lowest, offsets[lane]);
         highest = max_u64(highest, offsets[lane]);
     }
-    if (!find_memory(&launch->memory, grid, lowest, highest - lowest + format.element_bytes,
+    if (!find_memory(&running->memory, grid, lowest, highest - lowest + format.element_bytes,
                      &timing_start))
         return warp_fault(fetch->warp, fetch->op, lowest_bit(lanes), ERROR_ILLEGAL_ADDRESS,
                           "illegal address: the texture at %p is not in device memory. Check its "
                           "size, and that its array or its memory was not freed",
                           (void *)grid->start);
-    if (launch->defers) note_sectors(fetch, offsets, timing_start, lanes);
+    if (running->is_timed) note_sectors(fetch, offsets, timing_start, lanes);
     struct texel_places places;
     places.x = tap->index[0];
     places.y = tap->index[1];

@@ -146,7 +146,7 @@ bool texture_fetch(struct warp *warp, const struct op *op, uint32_t lanes) {
     fetch.warp = warp;
     fetch.op = op;
     fetch.form = (union texture_form){op->immediate}.fetch;
-    if (sm->grid->defers) memset(fetch.noted_sectors, 0, sizeof fetch.noted_sectors);
+    if (sm->grid->is_timed) memset(fetch.noted_sectors, 0, sizeof fetch.noted_sectors);
     sm->counts.load_thread_insts += count_bits(lanes);
     for (uint32_t group; lanes;) {
         fetch.texture = take_texture_lanes(warp, op, false, &lanes, &group);

@@ -8,6 +8,7 @@
 #include "ptx/inspector.h"
 
 #define ALL_LANES UINT32_MAX
+#define EACH_LANE(lane) for (unsigned lane = 0; (lane) < WARP_LANES; (lane)++)
 
 enum { FEW_GROUPS = 3, COPY_NOTICES = 8, FRAME_SIZE_CLASSES = 33 };
 
@@ -162,9 +163,9 @@ struct ptx_grid {
     struct ptx_launch launch;
     struct address_space memory;
     struct inspector *inspector; // usually NULL
-    bool defers;                 // timing mode: global stores wait for the commit
+    bool is_timed;               // so global stores wait for the commit
     bool concurrent;             // functional mode on several threads
-    uint64_t epoch;
+    uint64_t epoch;              // moves on whenever a look for a deadlock finds a change
     struct sm_state *sms;
     struct block **blocks; // by slot, then SM; those that are resident
     pthread_mutex_t call_lock;
@@ -202,59 +203,12 @@ ALWAYS_INLINE void tell_lanes(const struct warp *warp, const struct machine_op *
         warp->sm->step->note_lanes(warp->sm->step, first, count, lanes);
 }
 
-// Runs ops until one says where the warp goes, or the next touches something in `stop`. Returns
-// how many machine ops that was.
-ALWAYS_INLINE uint32_t warp_run_with(struct warp *warp, uint64_t stop,
-                                     struct inspector *inspector) {
-    const struct op *first = warp->op, *op = first;
-    struct program_counts *counts = &warp->sm->counts;
-    uint32_t active = warp->active, insts = 0, machine_ops = 0;
-    for (;;) {
-        uint32_t lanes = active;
-        if (UNLIKELY(op->guarded)) {
-            lanes &= *word_at(warp, op->guard) ^ -(uint32_t)op->guard_inverted;
-            uint64_t turned_off = count_bits(active ^ lanes);
-            if (op->counts_guard) counts->ptx_thread_insts -= turned_off;
-            if (op->flops) counts->flops[op->flop_kind] -= turned_off * op->flops;
-            tell_lanes(warp, op->machine_ops, op->machine_op_count, lanes);
-        }
-        if (inspector) inspector->before_op(inspector, warp, op, lanes);
-        if (LIKELY(lanes) && !op->handler(warp, op, lanes)) {
-            insts = op->ptx_count;
-            machine_ops = op->machine_op_count;
-            break;
-        }
-        op++;
-        if (op->touches & (stop | warp->awaited)) {
-            warp->op = op;
-            break;
-        }
-    }
-    uint64_t lane_count = count_bits(active);
-    insts += op->ptx_before - first->ptx_before;
-    counts->ptx_warp_insts += insts;
-    counts->ptx_thread_insts += insts * lane_count;
-    if (memcmp(op->flops_before, first->flops_before, sizeof op->flops_before) != 0)
-        for (unsigned kind = 0; kind < FLOP_KIND_COUNT; kind++)
-            counts->flops[kind] +=
-                (op->flops_before[kind] - first->flops_before[kind]) * lane_count;
-    return machine_ops + (op->machine_ops - first->machine_ops);
-}
-
 // Calls a function of the warp's inspector, if there is one.
 #define TELL_INSPECTOR(warp, function, ...)                                                     \
     do {                                                                                        \
         struct inspector *told = (warp)->sm->is_inspected ? (warp)->sm->grid->inspector : NULL; \
         if (UNLIKELY(told) && told->function) told->function(told, __VA_ARGS__);                \
     } while (0)
-
-// inspect.c
-uint32_t warp_run_inspected(struct warp *warp, uint64_t stop);
-
-ALWAYS_INLINE uint32_t warp_run(struct warp *warp, uint64_t stop) {
-    return UNLIKELY(warp->sm->is_inspected) ? warp_run_inspected(warp, stop)
-                                            : warp_run_with(warp, stop, NULL);
-}
 
 // grid.c
 struct block *grid_block(const struct ptx_grid *grid, unsigned sm, unsigned slot);
@@ -337,8 +291,12 @@ static inline void spin_note_poll(struct warp *warp, uint32_t address) {
 }
 // Called now and then as lanes go round a loop. Returns whether they should let others run.
 bool spin_note_lap(struct warp *warp);
-enum progress_verdict spin_check_progress(struct warp_source *source, bool disturbed);
-void spin_describe_waits(struct warp_source *source, struct error *error);
+// Whether it has only made idle laps, or waited at a barrier, throughout this epoch.
+bool spin_is_stuck(const struct warp *warp, uint64_t epoch);
+
+// deadlock.c
+enum progress_verdict deadlock_check_progress(struct warp_source *source, bool disturbed);
+void deadlock_describe_waits(struct warp_source *source, struct error *error);
 
 // access_check.c: the slow way to check an access. These fault at the first lane that is wrong.
 bool access_check_window(struct warp *warp, const struct op *op, struct memory_access *access,
@@ -410,9 +368,6 @@ bool warp_fail(struct warp *warp, const struct op *op, unsigned lane, struct err
 struct dim3 warp_thread_index(const struct warp *warp, unsigned lane);
 void describe_kernel(const struct ptx_grid *grid, struct error *error);
 void describe_op(const struct op *op, struct error *error);
-
-// system_call.c. False after a fault.
-bool system_call_serve(struct warp *warp, const struct op *op, uint32_t lanes, uint64_t cycle);
 
 // device_printf.c
 bool device_printf(struct warp *warp, const struct op *op, uint32_t lanes);

@@ -13,7 +13,7 @@ uint32_t window_of(enum ptx_space space) {
 // A kernel's frame starts at 0, and a function's wherever its caller's ends.
 struct address frame_address(struct lowering *l, uint64_t offset_bytes) {
     struct address address = {wide_number(l, (uint32_t)offset_bytes), 0, PTX_SPACE_LOCAL};
-    if (l->function == l->functions) return address;
+    if (in_kernel(l)) return address;
     address.base.low = new_temporary(l);
     struct node *node = add_node(l, HANDLER(l, local_address), CODE_IADD3);
     node->op.immediate = offset_bytes;
@@ -47,14 +47,6 @@ static struct address module_shared_address(struct lowering *l, const struct sym
     return address;
 }
 
-static uint32_t element_bytes(const struct ptx_variable *variable) {
-    return variable->vector * (type_bits(variable_type(variable)) / 8);
-}
-
-uint64_t name_offset_bytes(const struct ptx_operand *name, const struct ptx_variable *variable) {
-    return name->indexed && variable ? name->value * element_bytes(variable) : name->value;
-}
-
 // Leaves out any register in the subscript. `variable` is left alone for a function.
 static struct address fixed_address(struct lowering *l, const struct ptx_operand *name,
                                     const struct ptx_variable **variable) {
@@ -76,8 +68,8 @@ static struct address fixed_address(struct lowering *l, const struct ptx_operand
         return module_shared_address(l, symbol, offset);
     if (symbol->variable && !symbol_in_device_memory(symbol))
         lower_fail(l, name->location, ERROR_UNSUPPORTED,
-                   "%s is a texture, a surface or a variable of another module, which are not "
-                   "supported",
+                   "%s is not supported: outside functions, a variable must be .global, .const or "
+                   ".shared, and no .texref, .surfref or .samplerref",
                    name->name);
     return (struct address){wide_number(l, symbol_address(l->program, symbol) + offset), 0,
                             symbol->variable ? symbol->variable->space : PTX_SPACE_GLOBAL};
@@ -101,10 +93,10 @@ struct address named_address(struct lowering *l, const struct ptx_operand *name)
     struct node *node =
         add_node(l, index.high ? HANDLER(l, mad64) : HANDLER(l, mad_wide_s32), CODE_IMAD_WIDE);
     node_set_in(node, 0, index);
-    node_set_in(node, 1, wide_number(l, element_bytes(variable)));
+    node_set_in(node, 1, wide_number(l, variable_element_bytes(variable)));
     node_set_in(node, 2, address.base);
-    node->outs[0] = address.base.low = new_temporary(l);
-    node->outs[1] = address.base.high = new_temporary(l);
+    address.base = new_wide_temporary(l, true);
+    node_set_out(node, 0, address.base);
     return address;
 }
 
@@ -116,4 +108,8 @@ struct address read_address(struct lowering *l, const struct ptx_operand *operan
         lower_fail(l, operand->location, ERROR_BAD_PTX, "expected an address in brackets");
     if (!find_register(l, inside, NULL)) return named_address(l, inside);
     return (struct address){.base = read_address_register(l, inside), .offset = inside->value};
+}
+
+struct address take_address(struct lowering *l, const struct ptx_operand **list) {
+    return read_address(l, take_operand(l, list));
 }

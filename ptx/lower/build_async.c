@@ -26,8 +26,8 @@ static bool is_predicate(struct lowering *l, const struct ptx_operand *operand) 
 }
 
 void build_async_copy(struct lowering *l, const struct ptx_operand *operands) {
-    struct address target = read_address(l, take_operand(l, &operands));
-    struct address source = read_address(l, take_operand(l, &operands));
+    struct address target = take_address(l, &operands);
+    struct address source = take_address(l, &operands);
     unsigned bytes = take_copy_bytes(l, &operands);
     const struct ptx_operand *limit = NULL;
     if (operands && (operands->next || !modified_by(l, "L2::cache_hint")))
@@ -70,33 +70,32 @@ static struct node *add_mbarrier(struct lowering *l, handler_function *handler,
 
 // An invalid barrier awaits nobody, so an arrival at it faults.
 void build_mbarrier_init(struct lowering *l, const struct ptx_operand *operands) {
-    struct address address = read_address(l, take_operand(l, &operands));
+    struct address address = take_address(l, &operands);
     struct wide count = {0};
-    if (modified_by(l, "init")) count = read_operand(l, take_operand(l, &operands), TYPE_u32);
+    if (modified_by(l, "init")) count = take_value(l, &operands, TYPE_u32);
     expect_no_more(l, operands);
     add_mbarrier(l, HANDLER(l, mbarrier_init), address, count);
 }
 
 void build_mbarrier_arrive(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide state = result_operand(l, take_operand(l, &operands), 64);
-    struct address address = read_address(l, take_operand(l, &operands));
+    struct wide state = take_result(l, &operands, 64);
+    struct address address = take_address(l, &operands);
     struct wide count = wide_number(l, 1), transactions = {0};
     if (modified_by(l, "expect_tx"))
-        transactions = read_operand(l, take_operand(l, &operands), TYPE_u32);
+        transactions = take_value(l, &operands, TYPE_u32);
     else if (operands)
-        count = read_operand(l, take_operand(l, &operands), TYPE_u32);
+        count = take_value(l, &operands, TYPE_u32);
     expect_no_more(l, operands);
     struct node *node = add_mbarrier(
         l, modified_by(l, "arrive") ? HANDLER(l, mbarrier_update) : HANDLER(l, mbarrier_drop),
         address, count);
     node_set_in(node, 2, transactions);
-    node->outs[0] = state.low;
-    node->outs[1] = state.high;
+    node_set_out(node, 0, state);
 }
 
 void build_mbarrier_transactions(struct lowering *l, const struct ptx_operand *operands) {
-    struct address address = read_address(l, take_operand(l, &operands));
-    value_id change = read_operand(l, take_operand(l, &operands), TYPE_u32).low;
+    struct address address = take_address(l, &operands);
+    value_id change = take_value(l, &operands, TYPE_u32).low;
     expect_no_more(l, operands);
     if (modified_by(l, "complete_tx")) {
         value_id factors[4] = {change, number_value(l, UINT32_MAX)};
@@ -110,12 +109,10 @@ void build_mbarrier_transactions(struct lowering *l, const struct ptx_operand *o
 // try_wait may give up after any time, and here it does so at once.
 void build_mbarrier_test(struct lowering *l, const struct ptx_operand *operands) {
     bool by_parity = modified_by(l, "parity");
-    struct wide complete = result_operand(l, take_operand(l, &operands), 1);
-    struct address address = read_address(l, take_operand(l, &operands));
-    struct wide phase =
-        read_operand(l, take_operand(l, &operands), by_parity ? TYPE_u32 : TYPE_b64);
-    if (operands && modified_by(l, "try_wait"))
-        read_operand(l, take_operand(l, &operands), TYPE_u32);
+    struct wide complete = take_result(l, &operands, 1);
+    struct address address = take_address(l, &operands);
+    struct wide phase = take_value(l, &operands, by_parity ? TYPE_u32 : TYPE_b64);
+    if (operands && modified_by(l, "try_wait")) take_value(l, &operands, TYPE_u32);
     expect_no_more(l, operands);
     add_mbarrier(l, by_parity ? HANDLER(l, mbarrier_test_parity) : HANDLER(l, mbarrier_test),
                  address, phase)
@@ -123,8 +120,8 @@ void build_mbarrier_test(struct lowering *l, const struct ptx_operand *operands)
 }
 
 void build_mbarrier_pending_count(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide count = result_operand(l, take_operand(l, &operands), 32);
-    struct wide state = read_operand(l, take_operand(l, &operands), TYPE_b64);
+    struct wide count = take_result(l, &operands, 32);
+    struct wide state = take_value(l, &operands, TYPE_b64);
     expect_no_more(l, operands);
     struct node *node = add_node(l, HANDLER(l, mbarrier_pending_count), CODE_LOP3);
     node_set_in(node, 0, state);
@@ -132,7 +129,7 @@ void build_mbarrier_pending_count(struct lowering *l, const struct ptx_operand *
 }
 
 void build_copy_arrival(struct lowering *l, const struct ptx_operand *operands) {
-    struct address address = read_address(l, take_operand(l, &operands));
+    struct address address = take_address(l, &operands);
     expect_no_more(l, operands);
     add_mbarrier(l, HANDLER(l, mbarrier_track_copies), address,
                  wide_number(l, !modified_by(l, "noinc")));

@@ -1,6 +1,4 @@
 // Atomics and fences.
-#include <string.h>
-
 #include "ptx/lower/lower.h"
 
 enum { MAX_WORDS = 4 };
@@ -39,17 +37,16 @@ struct atomic {
 };
 
 static void take_words(struct lowering *l, const struct ptx_operand **operands, value_id *words) {
-    pack_items(l, vector_items(l, take_operand(l, operands), l->mode.vector), l->mode.vector,
-               l->mode.type, words);
+    pack_items(l, take_items(l, operands, l->mode.vector), l->mode.vector, l->mode.type, words);
 }
 
 static struct atomic read_atomic(struct lowering *l, const struct ptx_operand *operands) {
     struct atomic atomic = {.bytes = type_bits(l->mode.type) / 8 * l->mode.vector};
-    if (strcmp(l->statement->instruction.opcode, "atom") == 0) {
+    if (has_opcode(l, "atom")) {
         const struct ptx_operand *results = take_operand(l, &operands);
         if (results->kind != PTX_SINK) atomic.results = vector_items(l, results, l->mode.vector);
     }
-    atomic.address = read_address(l, take_operand(l, &operands));
+    atomic.address = take_address(l, &operands);
     take_words(l, &operands, atomic.operand);
     if (l->mode.variant == VARIANT_cas) take_words(l, &operands, atomic.replacement);
     expect_only_hint(l, operands);
@@ -72,7 +69,7 @@ void build_atomic(struct lowering *l, const struct ptx_operand *operands) {
     if (node->code == CODE_ATOMS && needs_swap_loop(l->mode)) node->code = CODE_SWAP_LOOP;
     unsigned words = divide_up(atomic.bytes, 4), stride = max_u64(words, 2);
     if (words == MAX_WORDS) {
-        struct wide base = {node->ins[0], node->ins[1]};
+        struct wide base = operand_in(node->ins, 0);
         node_widen(l, node, 2 + 2 * MAX_WORDS, MAX_WORDS);
         node_set_in(node, 0, base);
         node->needs_lists = true;

@@ -19,21 +19,20 @@ static enum code conversion_code(const struct lowering *l) {
     if (!type_is_float(to)) return is_wide ? CODE_F2I_64 : CODE_F2I;
     if (!type_is_float(from)) {
         bool is_plain = to == TYPE_f32 && type_bits(from) == 32 && l->mode.rounding <= ROUND_ZERO;
-        return is_wide ? CODE_I2F_64 : is_plain && l->generation >= 86 ? CODE_I2FP : CODE_I2F;
+        return is_wide ? CODE_I2F_64 : is_plain && l->capability >= 86 ? CODE_I2FP : CODE_I2F;
     }
     if (l->mode.flags & FLAG_integral) return is_wide ? CODE_FRND_64 : CODE_FRND;
     if (is_wide) return CODE_F2F_64;
     if (to == from) return to == TYPE_f32 ? CODE_FADD : CODE_HADD2;
     if (to == TYPE_f32) return from == TYPE_f16 ? CODE_HADD2 : CODE_PRMT;
-    return l->generation >= 80 ? CODE_F2FP : CODE_F2F;
+    return l->capability >= AMPERE ? CODE_F2FP : CODE_F2F;
 }
 
 static struct node *add_conversion(struct lowering *l, handler_function *handler,
                                    struct wide result, struct wide value) {
     struct node *node = add_node(l, handler, conversion_code(l));
     node_set_in(node, 0, value);
-    node->outs[0] = result.low;
-    node->outs[1] = result.high;
+    node_set_out(node, 0, result);
     return node;
 }
 
@@ -41,7 +40,7 @@ void build_cvt_integer(struct lowering *l, const struct ptx_operand *operands) {
     enum type to = l->mode.type, from = l->mode.source_type;
     unsigned register_bits;
     struct wide result = converted_operand(l, take_operand(l, &operands), &register_bits);
-    struct wide value = read_operand(l, take_operand(l, &operands), from);
+    struct wide value = take_value(l, &operands, from);
     expect_no_more(l, operands);
     bool widens = type_bits(from) < type_bits(to);
     bool fills = register_bits > type_bits(to);
@@ -83,9 +82,8 @@ void build_cvt_float(struct lowering *l, const struct ptx_operand *operands) {
     enum type to = l->mode.type, from = l->mode.source_type;
     unsigned register_bits;
     struct wide result = converted_operand(l, take_operand(l, &operands), &register_bits);
-    struct wide value = read_operand(l, take_operand(l, &operands), from), second = {0};
-    if (type_is_pair(to) && !type_is_pair(from))
-        second = read_operand(l, take_operand(l, &operands), from);
+    struct wide value = take_value(l, &operands, from), second = {0};
+    if (type_is_pair(to) && !type_is_pair(from)) second = take_value(l, &operands, from);
     expect_no_more(l, operands);
     bool fills = register_bits > type_bits(to);
     if (to == from && !l->mode.flags && !fills)

@@ -24,7 +24,7 @@ struct matrix_form matrix_form_of(struct lowering *l) {
 #define X(name, kind, bits) #name,
     static const char *const ELEMENT_NAMES[] = {MATRIX_ELEMENTS(X)};
 #undef X
-    struct matrix_form form = {.is_wmma = strcmp(l->statement->instruction.opcode, "wmma") == 0};
+    struct matrix_form form = {.is_wmma = has_opcode(l, "wmma")};
     unsigned layouts = 0;
     size_t length;
     for (const char *at = current_modifiers(l); *at++ == '.'; at += length) {
@@ -41,7 +41,7 @@ struct matrix_form matrix_form_of(struct lowering *l) {
 
 void matrix_refuse(struct lowering *l) {
     lower_fail(l, l->statement->location, ERROR_BAD_PTX,
-               "the types and layouts of %s%s do not go together", l->statement->instruction.opcode,
+               "the types and layouts of %s%s do not go together", current_opcode(l),
                current_modifiers(l));
 }
 
@@ -82,7 +82,7 @@ static void take_words(struct lowering *l, const struct ptx_operand **operands,
                        enum element element, unsigned count, value_id *words, bool written) {
     enum type type = element == ELEMENT_f64 ? TYPE_b64 : TYPE_b32;
     unsigned item_words = type_bits(type) / 32;
-    const struct ptx_operand *item = vector_items(l, take_operand(l, operands), count / item_words);
+    const struct ptx_operand *item = take_items(l, operands, count / item_words);
     for (unsigned i = 0; i < count; i += item_words, item = item->next) {
         struct wide value =
             written ? result_operand(l, item, type_bits(type)) : read_operand(l, item, type);

@@ -28,13 +28,11 @@ struct fragment_access {
 static struct wide line_address(struct lowering *l, struct fragment_access *access, unsigned line) {
     struct wide *address = &access->line_addresses[line];
     if (address->low) return *address;
-    address->low = new_temporary(l);
-    address->high = new_temporary(l);
+    *address = new_wide_temporary(l, true);
     struct node *node = add_node(l, HANDLER(l, matrix_address), CODE_IMAD_WIDE);
     node_set_in(node, 0, access->start.base);
     node->ins[2] = access->stride;
-    node->outs[0] = address->low;
-    node->outs[1] = address->high;
+    node_set_out(node, 0, *address);
     access->steps.first_line = line;
     memcpy(&node->op.immediate, &access->steps, sizeof access->steps);
     return *address;
@@ -72,9 +70,9 @@ static void find_pieces(struct lowering *l, struct fragment_access *access, bool
 }
 
 static struct fragment_access new_access(struct lowering *l, const struct matrix_form *form) {
-    enum matrix_role role = has_modifier(current_modifiers(l), "a")   ? MATRIX_A
-                            : has_modifier(current_modifiers(l), "b") ? MATRIX_B
-                                                                      : MATRIX_C;
+    enum matrix_role role = modified_by(l, "a")   ? MATRIX_A
+                            : modified_by(l, "b") ? MATRIX_B
+                                                  : MATRIX_C;
     return (struct fragment_access){.fragment = fragment_of(form, role, form->elements[0])};
 }
 
@@ -142,9 +140,7 @@ void build_fragment_store(struct lowering *l, const struct ptx_operand *operands
 }
 
 static unsigned tile_count(struct lowering *l) {
-    return has_modifier(current_modifiers(l), "x4")   ? 4
-           : has_modifier(current_modifiers(l), "x2") ? 2
-                                                      : 1;
+    return modified_by(l, "x4") ? 4 : modified_by(l, "x2") ? 2 : 1;
 }
 
 // Finds each lane's address in each tile. That is part of the accesses.
@@ -173,7 +169,7 @@ void build_tile_load(struct lowering *l, const struct ptx_operand *operands) {
     expect_no_more(l, operands);
     for (unsigned i = 0; i < count; i++) {
         add_load(l, tiles[i], 4, &words[i]);
-        if (has_modifier(current_modifiers(l), "trans")) add_transpose(l, words[i], words[i], true);
+        if (modified_by(l, "trans")) add_transpose(l, words[i], words[i], true);
     }
 }
 
@@ -186,7 +182,7 @@ void build_tile_store(struct lowering *l, const struct ptx_operand *operands) {
     expect_no_more(l, operands);
     find_tiles(l, address, tiles);
     for (unsigned i = 0; i < count; i++) {
-        bool transposes = has_modifier(current_modifiers(l), "trans");
+        bool transposes = modified_by(l, "trans");
         value_id word = transposes ? new_temporary(l) : words[i];
         if (transposes) add_transpose(l, word, words[i], true);
         add_store(l, tiles[i], 4, &word);

@@ -34,7 +34,7 @@ static struct matrix_product *new_product(struct lowering *l, const struct matri
 
 static void choose_arithmetic(struct lowering *l, struct matrix_product *product, unsigned depth) {
     bool all_f16 = product->c == ELEMENT_f16 && product->d == ELEMENT_f16;
-    product->arithmetic = tensor_arithmetic_of(l->gpu, product->a, depth, all_f16);
+    product->arithmetic = tensor_arithmetic_of(l->capability, product->a, depth, all_f16);
 }
 
 static struct node *add_product(struct lowering *l, handler_function *handler,
@@ -65,7 +65,7 @@ static struct node *add_f64_product(struct lowering *l, const struct matrix_prod
     struct node *node = add_product(l, HANDLER(l, matrix_f64_product), product, operands,
                                     tiles * F64_TILE_PRODUCTS);
     bool is_for_data_centres =
-        l->gpu->compute_major >= 8 && l->gpu->compute_major <= 10 && l->gpu->compute_minor == 0;
+        l->capability == AMPERE || l->capability == HOPPER || l->capability == BLACKWELL;
     if (is_for_data_centres) return node;
     node->code = CODE_DFMA;
     node->repeats = tiles * F64_TILE_FMAS;
@@ -119,7 +119,7 @@ static struct product_operands take_operands(struct lowering *l, const struct pt
     take_fragment(l, &list, product->c, c.words, &operands.ins[operands.in_count]);
     operands.in_count += c.words;
     if (product->sparse) {
-        operands.ins[operands.in_count++] = read_operand(l, take_operand(l, &list), TYPE_b32).low;
+        operands.ins[operands.in_count++] = take_value(l, &list, TYPE_b32).low;
         product->selector = take_selector(l, &list, product);
     }
     expect_no_more(l, list);
@@ -132,8 +132,7 @@ void build_matrix_product(struct lowering *l, const struct ptx_operand *operands
     bool takes_any_layout = form.is_wmma && element_bits(product->a) >= 8;
     if ((form.by_columns[0] && !takes_any_layout) || (product->c != product->d && !form.is_wmma))
         matrix_refuse(l);
-    product->sparse = has_modifier(current_modifiers(l), "sp") ||
-                      has_modifier(current_modifiers(l), "sp::ordered_metadata");
+    product->sparse = modified_by(l, "sp") || modified_by(l, "sp::ordered_metadata");
     struct product_operands taken = take_operands(l, operands, &form, product);
     unsigned tiles = product->row_tiles * product->column_tiles * product->depth_tiles;
     struct node *node;

@@ -1,5 +1,5 @@
-// Loads and stores. An access moves whole words, and other ops pack or unpack
-// narrower elements, as on a GPU. Parameters at known offsets need no access at all.
+// Loads and stores. An access moves whole words, and other ops pack or unpack narrower elements, as
+// on a GPU. Parameters at known offsets need no access at all.
 #include <string.h>
 
 #include "ptx/lower/lower.h"
@@ -23,7 +23,7 @@ struct node *add_access(struct lowering *l, handler_function *handler, struct ad
                         unsigned bytes) {
     enum ptx_space space = l->mode.space ? l->mode.space : address.space;
     // Only a kernel has parameter memory; a function's addressed parameters are in its frame.
-    if (space == PTX_SPACE_PARAM && l->function != l->functions && !modified_by(l, "param::entry"))
+    if (space == PTX_SPACE_PARAM && !in_kernel(l) && !modified_by(l, "param::entry"))
         space = PTX_SPACE_LOCAL;
     // A 32-bit address of a constant is the lower word of its whole one.
     if (space == PTX_SPACE_CONST && address.base.low && !address.base.high)
@@ -194,7 +194,7 @@ static void store_to_memory(struct lowering *l, struct address address,
 void build_store(struct lowering *l, const struct ptx_operand *operands) {
     unsigned bytes = access_bytes(l);
     const struct ptx_operand *address = take_operand(l, &operands);
-    const struct ptx_operand *items = vector_items(l, take_operand(l, &operands), l->mode.vector);
+    const struct ptx_operand *items = take_items(l, &operands, l->mode.vector);
     expect_only_hint(l, operands);
     struct named_parameter parameter = {0};
     bool named = find_parameter(l, address, bytes, &parameter);
@@ -213,7 +213,7 @@ void build_store(struct lowering *l, const struct ptx_operand *operands) {
 }
 
 void build_prefetch(struct lowering *l, const struct ptx_operand *operands) {
-    struct address address = read_address(l, take_operand(l, &operands));
+    struct address address = take_address(l, &operands);
     expect_no_more(l, operands);
     if (!modified_by(l, "L1")) l->mode.flags |= FLAG_uncached;
     add_access(l, prefetch_lines, address, 1);
@@ -221,5 +221,5 @@ void build_prefetch(struct lowering *l, const struct ptx_operand *operands) {
 
 // The caches ignore policies, so all are the same.
 void build_policy(struct lowering *l, const struct ptx_operand *operands) {
-    add_wide_copy(l, result_operand(l, take_operand(l, &operands), 64), (struct wide){0});
+    add_wide_copy(l, take_result(l, &operands, 64), (struct wide){0});
 }

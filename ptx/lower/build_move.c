@@ -44,9 +44,8 @@ static enum type bits_type(unsigned bits) {
     return bits == 8 ? TYPE_b8 : bits == 16 ? TYPE_b16 : bits == 32 ? TYPE_b32 : TYPE_b64;
 }
 
-static unsigned element_bits(struct lowering *l, const struct ptx_operand *vector) {
-    unsigned count = 0, bits = type_bits(l->mode.type);
-    for (const struct ptx_operand *item = vector->items; item; item = item->next) count++;
+static unsigned item_bits(struct lowering *l, const struct ptx_operand *vector) {
+    unsigned count = count_items(vector), bits = type_bits(l->mode.type);
     if ((count != 1 && count != 2 && count != 4) || bits / count < 8 || bits / count > 64)
         lower_fail(l, vector->location, ERROR_BAD_PTX, "%u elements cannot make %u bits", count,
                    bits);
@@ -68,8 +67,8 @@ void unpack_items(struct lowering *l, const struct ptx_operand *item, unsigned b
 // A result may be the source of a later element.
 void build_vector_mov(struct lowering *l, const struct ptx_operand *operands) {
     unsigned count = l->mode.vector;
-    const struct ptx_operand *to = vector_items(l, take_operand(l, &operands), count);
-    const struct ptx_operand *from = vector_items(l, take_operand(l, &operands), count);
+    const struct ptx_operand *to = take_items(l, &operands, count);
+    const struct ptx_operand *from = take_items(l, &operands, count);
     expect_no_more(l, operands);
     struct wide values[4];
     for (unsigned i = 0; i < count; i++, from = from->next)
@@ -85,13 +84,13 @@ void build_mov(struct lowering *l, const struct ptx_operand *operands) {
     unsigned bits = type_bits(l->mode.type);
     value_id words[4] = {0};
     if (from->kind == PTX_VECTOR) {
-        unsigned part_bits = element_bits(l, from);
+        unsigned part_bits = item_bits(l, from);
         pack_items(l, from->items, bits / part_bits, bits_type(part_bits), words);
     } else {
         pack_items(l, from, 1, l->mode.type, words);
     }
     if (to->kind == PTX_VECTOR) {
-        unpack_items(l, to->items, element_bits(l, to), words);
+        unpack_items(l, to->items, item_bits(l, to), words);
     } else if (bits == 128) {
         value_id first = register_words(l, to, bits, NULL);
         for (unsigned i = 0; i < 4; i++) add_copy(l, first + i, words[i]);
@@ -102,7 +101,7 @@ void build_mov(struct lowering *l, const struct ptx_operand *operands) {
 
 // Global and constant addresses are generic already. The others differ in their upper word.
 void build_cvta(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), 64);
+    struct wide result = take_result(l, &operands, 64);
     const struct ptx_operand *from = take_operand(l, &operands);
     struct wide address = read_operand(l, from, TYPE_u64);
     expect_no_more(l, operands);
@@ -116,22 +115,22 @@ void build_cvta(struct lowering *l, const struct ptx_operand *operands) {
 
 // A cluster is one block, of rank 0.
 void build_cluster_address(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), type_bits(l->mode.type));
-    struct wide address = read_operand(l, take_operand(l, &operands), l->mode.type);
-    read_operand(l, take_operand(l, &operands), TYPE_u32);
+    struct wide result = take_result(l, &operands, type_bits(l->mode.type));
+    struct wide address = take_value(l, &operands, l->mode.type);
+    take_value(l, &operands, TYPE_u32);
     expect_no_more(l, operands);
     add_wide_copy(l, result, address);
 }
 
 void build_cluster_rank(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), 32);
-    read_operand(l, take_operand(l, &operands), l->mode.type);
+    struct wide result = take_result(l, &operands, 32);
+    take_value(l, &operands, l->mode.type);
     expect_no_more(l, operands);
     add_wide_copy(l, result, (struct wide){0});
 }
 
 void build_isspacep(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), 1);
+    struct wide result = take_result(l, &operands, 1);
     struct wide address = read_address_register(l, take_operand(l, &operands));
     expect_no_more(l, operands);
     struct node *node = add_node(l, HANDLER(l, isspacep), CODE_ISETP);

@@ -77,7 +77,7 @@ static void unpack(struct lowering *l, const struct ptx_operand *item, const val
 
 void build_suld(struct lowering *l, const struct ptx_operand *operands) {
     unsigned bytes = raw_bytes(l);
-    const struct ptx_operand *results = vector_items(l, take_operand(l, &operands), l->mode.vector);
+    const struct ptx_operand *results = take_items(l, &operands, l->mode.vector);
     struct surface_place place = read_place(l, take_operand(l, &operands));
     expect_no_more(l, operands);
     bool zeroes = place.form.bounds == BOUNDS_ZERO;
@@ -97,8 +97,7 @@ void build_suld(struct lowering *l, const struct ptx_operand *operands) {
 static struct surface_place
 read_place_and_data(struct lowering *l, const struct ptx_operand *operands, value_id *words) {
     struct surface_place place = read_place(l, take_operand(l, &operands));
-    pack_items(l, vector_items(l, take_operand(l, &operands), l->mode.vector), l->mode.vector,
-               l->mode.type, words);
+    pack_items(l, take_items(l, &operands, l->mode.vector), l->mode.vector, l->mode.type, words);
     expect_no_more(l, operands);
     return place;
 }

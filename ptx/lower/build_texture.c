@@ -24,9 +24,7 @@ static struct geometry current_geometry(const struct lowering *l) {
 // A vector of three is padded to four, and any may be.
 static const struct ptx_operand *padded_items(struct lowering *l, const struct ptx_operand *operand,
                                               unsigned count) {
-    unsigned given = 0;
-    if (operand->kind == PTX_VECTOR)
-        for (const struct ptx_operand *item = operand->items; item; item = item->next) given++;
+    unsigned given = count_items(operand);
     return vector_items(l, operand, given > count && given <= 4 ? given : count);
 }
 
@@ -60,7 +58,7 @@ unsigned read_texture_place(struct lowering *l, const struct ptx_operand *operan
                    "a separate sampler is not supported, since CUDA cannot make one");
     const struct ptx_operand *item =
         padded_items(l, coordinates, geometry.is_layered + geometry.axes);
-    if (geometry.is_layered) ins[IN_LAYER] = read_operand(l, take_operand(l, &item), TYPE_u32).low;
+    if (geometry.is_layered) ins[IN_LAYER] = take_value(l, &item, TYPE_u32).low;
     read_items(l, item, geometry.axes, coordinate_type, ins + IN_COORDINATES);
     return geometry.axes;
 }
@@ -75,7 +73,7 @@ static void read_detail(struct lowering *l, const struct ptx_operand **operands,
                         struct fetch_form *form, value_id *ins) {
     if (modified_by(l, "level")) {
         form->detail = DETAIL_LEVEL;
-        ins[IN_LEVEL] = read_operand(l, take_operand(l, operands), l->mode.source_type).low;
+        ins[IN_LEVEL] = take_value(l, operands, l->mode.source_type).low;
     } else if (modified_by(l, "grad")) {
         form->detail = DETAIL_GRADIENTS;
         for (size_t i = 0; i < 2; i++)
@@ -98,7 +96,7 @@ static void read_options(struct lowering *l, const struct ptx_operand *operands,
         read_items(l, padded_items(l, take_operand(l, &operands), form->axes), form->axes, TYPE_s32,
                    ins + IN_OFFSETS);
     form->compares = operands != NULL;
-    if (operands) ins[IN_DEPTH] = read_operand(l, take_operand(l, &operands), TYPE_f32).low;
+    if (operands) ins[IN_DEPTH] = take_value(l, &operands, TYPE_f32).low;
     expect_no_more(l, operands);
 }
 
@@ -144,12 +142,11 @@ void build_texture_query(struct lowering *l, const struct ptx_operand *operands)
 #define X(name) #name,
     static const char *const QUERIES[] = {TEXTURE_QUERIES(X)};
 #undef X
-    value_id result = result_operand(l, take_operand(l, &operands), 32).low, ins[OP_INS] = {0};
+    value_id result = take_result(l, &operands, 32).low, ins[OP_INS] = {0};
     expect_no_more(l, open_brackets(l, take_operand(l, &operands), ins));
-    if (modified_by(l, "level"))
-        ins[IN_LEVEL] = read_operand(l, take_operand(l, &operands), TYPE_u32).low;
+    if (modified_by(l, "level")) ins[IN_LEVEL] = take_value(l, &operands, TYPE_u32).low;
     expect_no_more(l, operands);
-    bool of_surface = strcmp(l->statement->instruction.opcode, "suq") == 0;
+    bool of_surface = has_opcode(l, "suq");
     struct node *node = add_node(l, of_surface ? surface_query : texture_query, CODE_TXQ);
     while (!modified_by(l, QUERIES[node->op.immediate])) node->op.immediate++;
     node->effect = EFFECT_WARP;
@@ -158,7 +155,7 @@ void build_texture_query(struct lowering *l, const struct ptx_operand *operands)
 }
 
 void build_istypep(struct lowering *l, const struct ptx_operand *operands) {
-    value_id result = result_operand(l, take_operand(l, &operands), 1).low, ins[OP_INS] = {0};
+    value_id result = take_result(l, &operands, 1).low, ins[OP_INS] = {0};
     read_handle(l, take_operand(l, &operands), ins);
     expect_no_more(l, operands);
     if (modified_by(l, "samplerref")) {

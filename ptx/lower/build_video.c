@@ -29,11 +29,11 @@ struct video {
 };
 
 static void read_operations(const struct lowering *l, union video_form *form) {
-    const char *stem = l->statement->instruction.opcode + 1;
+    const char *stem = current_opcode(l) + 1;
     for (size_t i = 0; i < COUNT_OF(OPERATIONS); i++) {
         const char *name = OPERATIONS[i].name;
         enum video_operation operation = OPERATIONS[i].operation;
-        bool is_modifier = has_modifier(current_modifiers(l), name);
+        bool is_modifier = modified_by(l, name);
         if (is_modifier && operation <= VIDEO_MAX) form->second_step = operation;
         if (operation >= VIDEO_EQ ? is_modifier : strncmp(stem, name, strlen(name)) == 0)
             form->operation = operation;
@@ -77,7 +77,7 @@ static const char *selected(struct lowering *l, const struct video *video,
     for (unsigned i = 0; i < count; i++) fits &= (unsigned)(digits[i] - '0') < choices;
     if (!fits)
         lower_fail(l, operand->location, ERROR_BAD_PTX, "the selector .%s does not suit %s",
-                   operand->selector, l->statement->instruction.opcode);
+                   operand->selector, current_opcode(l));
     elements->bytes = bytes;
     return digits;
 }
@@ -123,14 +123,14 @@ static void add_video(struct lowering *l, const struct video *video, handler_fun
 }
 
 void build_video(struct lowering *l, const struct ptx_operand *operands) {
-    const char *count = strpbrk(l->statement->instruction.opcode, "24");
+    const char *count = strpbrk(current_opcode(l), "24");
     struct video video = {.form.immediate = 0, .elements = count ? *count - '0' : 1};
     read_operations(l, &video.form);
     read_types(l, &video.form);
     read_result(l, &video, take_operand(l, &operands));
     for (unsigned i = 0; i < 2; i++) read_source(l, &video, i, take_operand(l, &operands));
     if (operands || video.form.second_step || video.form.d.bytes < 4)
-        video.sources[2] = read_operand(l, take_operand(l, &operands), TYPE_b32);
+        video.sources[2] = take_value(l, &operands, TYPE_b32);
     expect_no_more(l, operands);
     add_video(l, &video, HANDLER(l, video), CODE_VABSDIFF);
 }
@@ -139,7 +139,7 @@ void build_vmad(struct lowering *l, const struct ptx_operand *operands) {
     struct video video = {.form.immediate = 0, .elements = 1};
     union video_form *form = &video.form;
     read_types(l, form);
-    video.result = result_operand(l, take_operand(l, &operands), 32).low;
+    video.result = take_result(l, &operands, 32).low;
     struct ptx_operand sources[3];
     for (unsigned i = 0; i < 3; i++) sources[i] = *take_operand(l, &operands);
     expect_no_more(l, operands);
@@ -148,11 +148,8 @@ void build_vmad(struct lowering *l, const struct ptx_operand *operands) {
     for (unsigned i = 0; i < 3; i++) sources[i].minus = false;
     for (unsigned i = 0; i < 2; i++) read_source(l, &video, i, &sources[i]);
     video.sources[2] = read_operand(l, &sources[2], TYPE_b32);
-    const char *modifiers = current_modifiers(l);
-    form->adds_one = has_modifier(modifiers, "po");
-    form->scale_bits = has_modifier(modifiers, "shr7")    ? 7
-                       : has_modifier(modifiers, "shr15") ? 15
-                                                          : 0;
+    form->adds_one = modified_by(l, "po");
+    form->scale_bits = modified_by(l, "shr7") ? 7 : modified_by(l, "shr15") ? 15 : 0;
     // The result's sign follows from the operands, whatever its type says.
     form->d.bytes = 4;
     form->d.is_signed =

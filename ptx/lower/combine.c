@@ -61,7 +61,7 @@ static void join_numbers(const struct combiner *c, struct node *sum) {
 // Accesses to a variable by name then share their base, so their offsets can be compared.
 static void fold_fixed_base(struct lowering *l, struct node *access) {
     if (is_register(access->ins[0]) || !window_of(access->op.mode.space)) return;
-    struct constant base = l->constants[access->ins[0] & ~VALUE_CONSTANT];
+    struct constant base = constant_of(l, access->ins[0]);
     if (base.kind != CONSTANT_NUMBER && base.kind != CONSTANT_DYNAMIC_SHARED) return;
     access->op.immediate += (uint64_t)(int32_t)base.number;
     access->ins[0] = constant_value(l, base.kind, 0);

@@ -13,13 +13,14 @@ static struct mapped_name map_binding(const struct binding *binding,
     return name;
 }
 
-void map_function(struct lowering *l, const uint32_t *places) {
+void map_function(struct lowering *l) {
     const struct function *function = l->function;
     struct arena *arena = &l->kernel->arena;
     struct mapped_word *words = ARENA_NEW(arena, struct mapped_word, function->value_count);
     for (value_id id = 0; id < function->value_count; id++) {
         const struct value *value = &function->values[id];
-        words[id] = (struct mapped_word){places[id], value->first_position, value->last_position};
+        words[id] = (struct mapped_word){place_of(l, id, SINK_PLACE), value->first_position,
+                                         value->last_position};
     }
     struct mapped_name *names = NULL;
     uint32_t count = 0;

@@ -122,20 +122,20 @@ void frame_leave(struct lowering *l) {
 }
 
 void build_stack_save(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), type_bits(l->mode.type));
+    struct wide result = take_result(l, &operands, type_bits(l->mode.type));
     expect_no_more(l, operands);
     add_stack_op(l, stack_save, result.low, (struct wide){0});
     add_upper_word(l, TYPE_u32, result);
 }
 
 void build_stack_restore(struct lowering *l, const struct ptx_operand *operands) {
-    add_stack_op(l, stack_restore, 0, read_operand(l, take_operand(l, &operands), TYPE_u32));
+    add_stack_op(l, stack_restore, 0, take_value(l, &operands, TYPE_u32));
     expect_no_more(l, operands);
 }
 
 void build_alloca(struct lowering *l, const struct ptx_operand *operands) {
-    struct wide result = result_operand(l, take_operand(l, &operands), type_bits(l->mode.type));
-    struct wide bytes = read_operand(l, take_operand(l, &operands), l->mode.type);
+    struct wide result = take_result(l, &operands, type_bits(l->mode.type));
+    struct wide bytes = take_value(l, &operands, l->mode.type);
     uint64_t alignment = LEAST_ALLOCA_ALIGNMENT;
     if (operands) {
         const struct ptx_operand *given = take_operand(l, &operands);

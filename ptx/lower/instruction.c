@@ -66,7 +66,7 @@ static struct modifiers split_modifiers(struct lowering *l) {
 
 static const struct form *find_form(struct lowering *l) {
     struct modifiers modifiers = split_modifiers(l);
-    const char *opcode = l->statement->instruction.opcode, *missing = NULL;
+    const char *opcode = current_opcode(l), *missing = NULL;
     size_t length = strlen(opcode);
     bool known = false;
     for (const struct form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++) {
@@ -154,10 +154,7 @@ static void build_single_op(struct lowering *l, const struct form *form,
     node->effect = effect_of(form);
     node->may_contract = !l->mode.rounding && !modified_by(l, "rn");
     for (unsigned i = 0; i < list.in_count; i++) node_set_in(node, i, list.ins[i]);
-    for (size_t i = 0; i < list.out_count; i++) {
-        node->outs[2 * i] = list.outs[i].low;
-        node->outs[2 * i + 1] = list.outs[i].high;
-    }
+    for (unsigned i = 0; i < list.out_count; i++) node_set_out(node, i, list.outs[i]);
 }
 
 void build_instruction(struct lowering *l) {

@@ -140,11 +140,10 @@ void find_lifetimes(struct lowering *l, enum side side) {
         mention(l, &mentions[function->parameters[i]].writes, function->entry);
     }
     uint32_t position = 0;
-    for (uint32_t i = 0; i < function->ranked_count; i++) {
-        struct basic_block *block = function->ranked[i];
+    EACH_BLOCK (block, function) {
         block->visit = 0;
         block->first_position = position;
-        for (struct node *node = block->first; node; node = node->next) {
+        EACH_NODE (node, block) {
             node->position = position += 2;
             node->block = block;
             scan_node(l, mentions, node, side);

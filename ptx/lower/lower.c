@@ -107,7 +107,7 @@ static void lower_function(struct lowering *l) {
     run_passes(l);
 }
 
-static void describe_kernel(struct lowering *l, const struct ptx_function *source) {
+static void read_kernel_directives(struct lowering *l, const struct ptx_function *source) {
     if (source->needs_cluster)
         lower_fail(l, source->location, ERROR_UNSUPPORTED, "clusters are not supported");
     struct ptx_kernel_needs *needs = &l->kernel->needs;
@@ -122,7 +122,7 @@ static void describe_kernel(struct lowering *l, const struct ptx_function *sourc
 static void lower_kernel(struct lowering *l, const struct symbol *symbol) {
     l->functions_end = &l->functions;
     l->dynamic_shared_alignment = l->frame_alignment = 16; // the widest access
-    describe_kernel(l, symbol->function);
+    read_kernel_directives(l, symbol->function);
     limit_registers(l);
     number_value(l, 0); // the first constant, which stands for an absent operand
     lower_require_function(l, symbol);
@@ -169,7 +169,7 @@ struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
                          .gpu = gpu,
                          .simd = simd,
                          .options = options,
-                         .generation = 10 * gpu->compute_major + gpu->compute_minor};
+                         .capability = 10 * gpu->compute_major + gpu->compute_minor};
     bool lowered = try_lowering(&l, symbol);
     tdestroy(l.constant_tree, keep_tree_item);
     tdestroy(l.name_tree, keep_tree_item);

@@ -1,12 +1,17 @@
 // The state of lowering, and what builds a function's nodes from its PTX. passes.h has what then
 // works on them. Any failure leaves through lower_fail, and the arenas free everything.
 #pragma once
+#include <string.h>
+
 #include "ptx/handlers.h"
 #include "ptx/lower/nodes.h"
 #include "ptx/program.h"
 
 // A GPU's limit for a thread.
 enum { MAX_LOCAL_BYTES = 512 << 10 };
+
+// The compute capabilities, times ten, at which ptxas's habits change.
+enum { VOLTA = 70, TURING = 75, AMPERE = 80, HOPPER = 90, BLACKWELL = 100 };
 
 // What a name means inside a function.
 struct binding {
@@ -44,10 +49,10 @@ struct lowering {
     const struct gpu_config *gpu;
     enum simd simd;
     struct lowering_options options;
-    unsigned generation;                       // the GPU's compute capability, times ten
+    unsigned capability;                       // the GPU's compute capability, times ten
     uint32_t most_registers, most_local_bytes; // of a thread; the second with its spills
 
-    struct function *functions, **functions_end;
+    struct function *functions, **functions_end; // the kernel is the first
     uint32_t statement_count;
     bool calls_indirectly;
     struct constant *constants;
@@ -65,9 +70,26 @@ struct lowering {
     const struct ptx_statement *statement;
     struct mode mode;
     value_id guard;
-    bool guard_inverted, counted;
+    bool guard_inverted;
+    bool counted; // a node already stands for the instruction in the PTX counts
     const struct basic_block *synced_block; // in which the warp is known to be together by now
 };
+
+// Whether the function in hand is the kernel itself, and not one that it calls.
+static inline bool in_kernel(const struct lowering *l) { return l->function == l->functions; }
+
+// Of a value that is no register.
+static inline struct constant constant_of(const struct lowering *l, value_id id) {
+    return l->constants[id & ~VALUE_CONSTANT];
+}
+
+static inline const char *current_opcode(const struct lowering *l) {
+    return l->statement->instruction.opcode;
+}
+
+static inline bool has_opcode(const struct lowering *l, const char *opcode) {
+    return strcmp(current_opcode(l), opcode) == 0;
+}
 
 static inline const char *current_modifiers(const struct lowering *l) {
     return l->statement->instruction.modifiers;
@@ -95,6 +117,7 @@ void lower_require_function(struct lowering *l, const struct symbol *symbol);
 // nodes.c
 value_id new_values(struct lowering *l, uint64_t count, bool predicates);
 value_id new_temporary(struct lowering *l);
+struct wide new_wide_temporary(struct lowering *l, bool has_high);
 value_id constant_value(struct lowering *l, enum constant_kind kind, uint32_t number);
 value_id number_value(struct lowering *l, uint32_t number);
 struct wide wide_number(struct lowering *l, uint64_t number);
@@ -105,7 +128,6 @@ struct basic_block *new_block(struct lowering *l);
 // Appends a node with the current instruction's mode and guard.
 struct node *add_node(struct lowering *l, handler_function *handler, enum code code);
 void node_widen(struct lowering *l, struct node *node, uint32_t in_count, uint32_t out_count);
-void node_set_in(struct node *node, unsigned operand, struct wide value);
 void add_copy(struct lowering *l, value_id to, value_id from);
 void add_wide_copy(struct lowering *l, struct wide to, struct wide from);
 // A copy that later writes to `value` leave alone.
@@ -143,6 +165,8 @@ struct binding *find_register(struct lowering *l, const struct ptx_operand *oper
 const struct ptx_operand *spell_out_vector(struct lowering *l, const struct ptx_operand *operand);
 // Which of `count` elements the operand's selector names.
 unsigned selected_element(struct lowering *l, const struct ptx_operand *operand, unsigned count);
+// 0 for an operand that is no vector.
+unsigned count_items(const struct ptx_operand *operand);
 // Gives the `count` items of a vector, or the operand alone when `count` is 1.
 const struct ptx_operand *vector_items(struct lowering *l, const struct ptx_operand *operand,
                                        unsigned count);
@@ -154,6 +178,11 @@ struct wide result_operand(struct lowering *l, const struct ptx_operand *operand
 void read_predicate(struct lowering *l, struct node *node, unsigned position,
                     const struct ptx_operand *operand);
 struct wide add_offset(struct lowering *l, struct wide value, uint64_t offset);
+// These do vector_items, read_operand and result_operand on the next operand.
+const struct ptx_operand *take_items(struct lowering *l, const struct ptx_operand **list,
+                                     unsigned count);
+struct wide take_value(struct lowering *l, const struct ptx_operand **list, enum type type);
+struct wide take_result(struct lowering *l, const struct ptx_operand **list, unsigned bits);
 
 // addresses.c
 struct address {
@@ -162,12 +191,11 @@ struct address {
     enum ptx_space space; // of the variable named; PTX_SPACE_GENERIC for a register or a number
 };
 struct address frame_address(struct lowering *l, uint64_t offset_bytes);
-// The constant part of name+value or name[value].
-uint64_t name_offset_bytes(const struct ptx_operand *name, const struct ptx_variable *variable);
 // A register of any width, zero-extended.
 struct wide read_address_register(struct lowering *l, const struct ptx_operand *operand);
 struct address named_address(struct lowering *l, const struct ptx_operand *name);
 struct address read_address(struct lowering *l, const struct ptx_operand *operand);
+struct address take_address(struct lowering *l, const struct ptx_operand **list);
 // The upper word of the generic addresses of a space, or 0 if they are ordinary ones.
 uint32_t window_of(enum ptx_space space);
 
@@ -196,6 +224,10 @@ typedef void build_function_type(struct lowering *l, const struct ptx_operand *o
 #include "ptx/instructions.def"
 #undef OP
 #undef BUILD
+struct node *add_control(struct lowering *l, handler_function *handler, enum code code,
+                         enum effect effect);
+// Ends the block after an op that its lanes never pass, unless a guard lets some go on.
+void end_after_leaving(struct lowering *l);
 void fence_if_release(struct lowering *l);
 struct node *add_access(struct lowering *l, handler_function *handler, struct address address,
                         unsigned bytes);

@@ -25,7 +25,7 @@ static struct low_bits low_bits_of(uint32_t bits, unsigned count) {
 
 static struct low_bits known_of(const struct merger *m, value_id id) {
     if (is_register(id)) return m->known[id];
-    struct constant constant = m->l->constants[id & ~VALUE_CONSTANT];
+    struct constant constant = constant_of(m->l, id);
     bool is_known = constant.kind == CONSTANT_NUMBER || constant.kind == CONSTANT_DYNAMIC_SHARED;
     return low_bits_of(constant.number, is_known ? WIDEST_BITS : 0);
 }

@@ -159,6 +159,9 @@ struct binding *declare_in_memory(struct lowering *l, const struct ptx_variable 
 }
 
 struct binding *declare_variable(struct lowering *l, const struct ptx_variable *variable) {
+    if (variable->linkage == PTX_EXTERN)
+        lower_fail(l, variable->location, ERROR_BAD_PTX,
+                   "%s is .extern, so it must be declared outside functions", variable->name);
     if (variable->space == PTX_SPACE_SHARED || variable->space == PTX_SPACE_LOCAL)
         return declare_in_memory(l, variable, variable->space);
     if (variable->hoisted_name) {

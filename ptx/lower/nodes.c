@@ -24,6 +24,11 @@ value_id new_temporary(struct lowering *l) {
     return value;
 }
 
+struct wide new_wide_temporary(struct lowering *l, bool has_high) {
+    value_id low = new_temporary(l);
+    return (struct wide){low, has_high ? new_temporary(l) : 0};
+}
+
 struct known_constant {
     uint64_t key;
     value_id value;
@@ -57,8 +62,8 @@ struct wide wide_number(struct lowering *l, uint64_t number) {
 
 bool is_number(const struct lowering *l, value_id id, uint32_t *number) {
     if (is_register(id)) return false;
-    *number = l->constants[id & ~VALUE_CONSTANT].number;
-    return l->constants[id & ~VALUE_CONSTANT].kind == CONSTANT_NUMBER;
+    *number = constant_of(l, id).number;
+    return constant_of(l, id).kind == CONSTANT_NUMBER;
 }
 
 bool is_wide_number(const struct lowering *l, struct wide value, uint64_t *number) {
@@ -102,17 +107,13 @@ struct node *add_node(struct lowering *l, handler_function *handler, enum code c
     return node;
 }
 
-void node_set_in(struct node *node, unsigned operand, struct wide value) {
-    node_put(node->ins, operand, value);
-}
-
 void add_wide_copy(struct lowering *l, struct wide to, struct wide from) {
     add_copy(l, to.low, from.low);
     if (to.high) add_copy(l, to.high, from.high);
 }
 
 struct wide keep_value(struct lowering *l, struct wide value) {
-    struct wide kept = {new_temporary(l), value.high ? new_temporary(l) : 0};
+    struct wide kept = new_wide_temporary(l, value.high);
     add_wide_copy(l, kept, value);
     return kept;
 }

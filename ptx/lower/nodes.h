@@ -17,6 +17,7 @@ static inline bool is_register(value_id value) { return value && !(value & VALUE
 // Word 0 takes the results that nobody wants.
 enum { FIRST_WORD = 1 };
 
+// An operand of one word, or of two. With one, `high` is none.
 struct wide {
     value_id low, high;
 };
@@ -36,6 +37,11 @@ struct value {
     uint32_t slot;             // among the function's words, scratch words or predicates
     uint32_t machine_register; // likewise among those of its kind
 };
+
+// False for one that nothing reads or writes.
+static inline bool has_life(const struct value *value) {
+    return value->first_position <= value->last_position;
+}
 
 // What ptxas makes of an op: one opcode, or a sequence.
 enum code {
@@ -130,6 +136,10 @@ struct function {
     struct function *next;
 };
 
+static inline uint32_t last_position_of(const struct function *function) {
+    return function->ranked[function->ranked_count - 1]->last_position;
+}
+
 // Over the reachable blocks of a function, by rank. `break` does not leave it.
 #define EACH_BLOCK(block, function)                                                             \
     for (struct basic_block **block##_at = (function)->ranked, *(block);                        \
@@ -164,9 +174,21 @@ static inline struct wide operand_in(const value_id *ins, size_t operand) {
     return (struct wide){ins[2 * operand], ins[2 * operand + 1]};
 }
 
-static inline void node_put(value_id *ins, size_t operand, struct wide value) {
+static inline void put_operand(value_id *ins, size_t operand, struct wide value) {
     ins[2 * operand] = value.low;
     ins[2 * operand + 1] = value.high;
+}
+
+static inline void node_set_in(struct node *node, size_t operand, struct wide value) {
+    put_operand(node->ins, operand, value);
+}
+
+static inline void node_set_out(struct node *node, size_t result, struct wide value) {
+    put_operand(node->outs, result, value);
+}
+
+static inline uint32_t machine_op_count(const struct node *node) {
+    return node->machine.opcode ? node->repeats : 0;
 }
 
 static inline bool node_writes(const struct node *node, value_id id) {

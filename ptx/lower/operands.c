@@ -7,7 +7,7 @@ const struct ptx_operand *take_operand(struct lowering *l, const struct ptx_oper
     const struct ptx_operand *operand = *list;
     if (!operand)
         lower_fail(l, l->statement->location, ERROR_BAD_PTX, "%s needs more operands",
-                   l->statement->instruction.opcode);
+                   current_opcode(l));
     *list = operand->next;
     return operand;
 }
@@ -46,6 +46,13 @@ unsigned selected_element(struct lowering *l, const struct ptx_operand *operand,
     return (letter - LETTERS) % 4;
 }
 
+unsigned count_items(const struct ptx_operand *operand) {
+    unsigned count = 0;
+    if (operand->kind == PTX_VECTOR)
+        for (const struct ptx_operand *item = operand->items; item; item = item->next) count++;
+    return count;
+}
+
 const struct ptx_operand *vector_items(struct lowering *l, const struct ptx_operand *operand,
                                        unsigned count) {
     if (count == 1 && operand->kind != PTX_VECTOR) {
@@ -55,10 +62,7 @@ const struct ptx_operand *vector_items(struct lowering *l, const struct ptx_oper
         return alone;
     }
     operand = spell_out_vector(l, operand);
-    unsigned given = 0;
-    if (operand->kind == PTX_VECTOR)
-        for (const struct ptx_operand *item = operand->items; item; item = item->next) given++;
-    if (given != count)
+    if (count_items(operand) != count)
         lower_fail(l, operand->location, ERROR_BAD_PTX, "expected a vector of %u", count);
     return operand->items;
 }
@@ -99,12 +103,11 @@ struct wide result_operand(struct lowering *l, const struct ptx_operand *operand
 }
 
 struct wide add_offset(struct lowering *l, struct wide value, uint64_t offset) {
-    struct wide sum = {new_temporary(l), value.high ? new_temporary(l) : 0};
+    struct wide sum = new_wide_temporary(l, value.high);
     struct node *node = add_node(l, HANDLER(l, add64), value.high ? CODE_ADD64 : CODE_IADD3);
     node_set_in(node, 0, value);
     node_set_in(node, 1, wide_number(l, offset));
-    node->outs[0] = sum.low;
-    node->outs[1] = sum.high;
+    node_set_out(node, 0, sum);
     return sum;
 }
 
@@ -133,4 +136,17 @@ void read_predicate(struct lowering *l, struct node *node, unsigned position,
                     const struct ptx_operand *operand) {
     node_set_in(node, position, read_operand(l, operand, TYPE_pred));
     node->op.inverted |= operand->inverted << position;
+}
+
+const struct ptx_operand *take_items(struct lowering *l, const struct ptx_operand **list,
+                                     unsigned count) {
+    return vector_items(l, take_operand(l, list), count);
+}
+
+struct wide take_value(struct lowering *l, const struct ptx_operand **list, enum type type) {
+    return read_operand(l, take_operand(l, list), type);
+}
+
+struct wide take_result(struct lowering *l, const struct ptx_operand **list, unsigned bits) {
+    return result_operand(l, take_operand(l, list), bits);
 }

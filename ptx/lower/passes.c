@@ -49,6 +49,6 @@ void run_passes(struct lowering *l) {
     find_lifetimes(l, SIDE_EMULATED);
     find_steps(l);
     assign_slots(l);
-    if (l->function == l->functions) find_tallies(l);
+    if (in_kernel(l)) find_tallies(l);
     if (l->options.listing) list_function(l, l->options.listing);
 }

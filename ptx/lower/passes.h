@@ -51,7 +51,7 @@ void find_uniformity(struct lowering *l);
 // Whether lanes that go there leave the kernel at once.
 bool only_exits(const struct lowering *l, const struct basic_block *block);
 
-// On the emulated side.
+// On the emulated side: fold.c, combine.c, unroll.c, merge_shared.c, predicate.c and tally.c.
 void forward_copies(struct lowering *l);
 void coalesce_copies(struct lowering *l);
 void combine_ops(struct lowering *l);
@@ -84,6 +84,12 @@ static inline void slot_give_back(struct slot_pool *pool, uint32_t slot) {
 }
 void check_slot_counts(struct lowering *l, uint32_t words, uint32_t others);
 void assign_slots(struct lowering *l);
+// The places of slots are known once emit_kernel has measured all functions.
+enum { SINK_PLACE = 0, ABSENT_PLACE = PLACE_CONSTANT };
+uint32_t slot_place(const struct lowering *l, const struct value *value);
+uint32_t place_of(const struct lowering *l, value_id id, uint32_t if_none);
+const uint32_t *places_of(struct lowering *l, const value_id *ids, uint32_t count,
+                          uint32_t if_none);
 // steps.c
 void find_steps(struct lowering *l);
 
@@ -92,7 +98,9 @@ void run_passes(struct lowering *l);
 // counts.c
 // Gives each op of a block its FLOPs, and the totals of those before it.
 void total_counts(const struct lowering *l, struct op *first, const struct op *end);
-// debug_map.c. `places` has one for each value.
-void map_function(struct lowering *l, const uint32_t *places);
+// op_lists.c
+void make_op_lists(struct lowering *l);
+// debug_map.c
+void map_function(struct lowering *l);
 // emit.c
 void emit_kernel(struct lowering *l);

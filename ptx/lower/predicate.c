@@ -20,7 +20,7 @@ static bool can_guard(const struct lowering *l, const struct basic_block *arm, v
             (!is_access && role_of(l, node) != ROLE_NONE) ||
             node->op.handler == HANDLER(l, count_branch) || ++nodes > MAX_ARM_NODES)
             return false;
-        length += node->machine.opcode ? node->repeats : 0;
+        length += machine_op_count(node);
         if (is_global_load(node)) longest = LONGEST_ARM_THAT_LOADS;
     }
     return length <= longest;

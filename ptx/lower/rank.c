@@ -1,7 +1,7 @@
 // Ranks a function's blocks so that each comes after all that lead to it, and a loop's exits after
 // its whole body: a weak topological order (Bourdoncle, 1993). A warp always runs its lanes of
-// lowest rank, so lanes that part meet again at their post-dominator, if not before,
-// unless some of them spin and yield.
+// lowest rank, so lanes that part meet again at their post-dominator, if not before, unless some of
+// them spin and yield.
 #include "ptx/lower/passes.h"
 
 enum { FINISHED = UINT32_MAX };

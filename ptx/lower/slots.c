@@ -20,7 +20,7 @@ const struct life_event *list_life_events(struct lowering *l, size_t *count) {
     *count = 0;
     for (value_id id = 1; id < function->value_count; id++) {
         const struct value *value = &function->values[id];
-        if (value->first_position > value->last_position) continue;
+        if (!has_life(value)) continue;
         events[(*count)++] = (struct life_event){value->first_position, false, id};
         events[(*count)++] = (struct life_event){value->last_position, true, id};
     }
@@ -73,4 +73,23 @@ void assign_slots(struct lowering *l) {
                       function->predicate_slots);
     if (!lower_module(l)->debug) remove_idle_copies(function);
     end_pass(l);
+}
+
+uint32_t slot_place(const struct lowering *l, const struct value *value) {
+    if (value->is_scratch) return value->slot * WORD_BYTES | PLACE_SCRATCH;
+    return value->is_predicate ? l->kernel->first_predicate_word * WORD_BYTES + 4 * value->slot
+                               : (FIRST_WORD + value->slot) * WORD_BYTES;
+}
+
+uint32_t place_of(const struct lowering *l, value_id id, uint32_t if_none) {
+    if (!id) return if_none;
+    if (!is_register(id)) return (id & ~VALUE_CONSTANT) * WORD_BYTES | PLACE_CONSTANT;
+    return slot_place(l, &l->function->values[id]);
+}
+
+const uint32_t *places_of(struct lowering *l, const value_id *ids, uint32_t count,
+                          uint32_t if_none) {
+    uint32_t *places = ARENA_NEW(&l->kernel->arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) places[i] = place_of(l, ids[i], if_none);
+    return places;
 }

@@ -85,13 +85,12 @@ static value_id other_special(struct lowering *l, const char *name) {
 }
 
 static struct wide read_varying(struct lowering *l, enum special special, bool is_wide) {
-    struct wide value = {new_temporary(l), is_wide ? new_temporary(l) : 0};
+    struct wide value = new_wide_temporary(l, is_wide);
     struct node *node =
         add_node(l, HANDLER(l, special), special >= SPECIAL_CLOCK ? CODE_CS2R : CODE_S2R);
     node->op.immediate = special;
     if (special >= SPECIAL_CLOCK) node->effect = EFFECT_WORLD;
-    node->outs[0] = value.low;
-    node->outs[1] = value.high;
+    node_set_out(node, 0, value);
     return value;
 }
 

@@ -11,7 +11,7 @@ static void mark_step_starts(const struct basic_block *block) {
         node->starts_step = node->op.handler && (node->effect >= EFFECT_WORLD ||
                                                  (is_shared && machine_ops >= STEP_SHARED_OPS));
         if (node->starts_step) machine_ops = 0;
-        if (node->machine.opcode) machine_ops += node->repeats;
+        machine_ops += machine_op_count(node);
     }
 }
 
@@ -42,7 +42,7 @@ static void number_stretches(const struct lowering *l, const struct basic_block 
 
 void find_steps(struct lowering *l) {
     const struct function *function = l->function;
-    uint32_t positions = function->ranked[function->ranked_count - 1]->last_position + 1, count = 0;
+    uint32_t positions = last_position_of(function) + 1, count = 0;
     uint32_t *stretches = PASS_NEW(l, uint32_t, positions);
     EACH_BLOCK (block, function) {
         mark_step_starts(block);
@@ -50,7 +50,7 @@ void find_steps(struct lowering *l) {
     }
     for (struct value *value = function->values + 1;
          value < function->values + function->value_count; value++)
-        value->is_scratch = !value->is_predicate && value->first_position <= value->last_position &&
+        value->is_scratch = !value->is_predicate && has_life(value) &&
                             stretches[value->first_position] &&
                             stretches[value->first_position] == stretches[value->last_position];
     end_pass(l);

@@ -23,18 +23,15 @@ static bool goes_round(const struct basic_block *block) {
 
 static struct loops find_loops(struct lowering *l) {
     const struct function *function = l->function;
-    uint32_t positions = function->ranked[function->ranked_count - 1]->last_position + 2,
-             loop_end_rank = 0;
+    uint32_t positions = last_position_of(function) + 2, loop_end_rank = 0;
     struct loops loops = {.ends_before = ARENA_NEW(&l->scratch, uint32_t, positions)};
-    for (uint32_t i = 0; i < function->ranked_count; i++) {
-        struct basic_block *block = function->ranked[i];
+    EACH_BLOCK (block, function) {
         loop_end_rank = max_u64(loop_end_rank, block->loop_end_rank);
         loops.ends_before[block->last_position + 1] = goes_round(block);
         block->visit = block->rank;
         if (block->rank >= loop_end_rank) continue;
         *ARENA_APPEND(&l->scratch, loops.blocks, loops.block_count) = block;
-        for (struct node *node = block->first; node; node = node->next)
-            *ARENA_APPEND(&l->scratch, loops.nodes, loops.count) = node;
+        EACH_NODE (node, block) *ARENA_APPEND(&l->scratch, loops.nodes, loops.count) = node;
     }
     for (uint32_t i = 1; i < positions; i++) loops.ends_before[i] += loops.ends_before[i - 1];
     return loops;
@@ -112,7 +109,7 @@ void find_tallies(struct lowering *l) {
     // Slots are shared, and one that carries a steering value round any loop must be watched.
     for (value_id id = 1; id < function->value_count; id++) {
         const struct value *value = &function->values[id];
-        if (steers[id] && value->first_position <= value->last_position &&
+        if (steers[id] && has_life(value) &&
             loops.ends_before[value->last_position + 1] != loops.ends_before[value->first_position])
             words &= ~slot_bit(value);
     }

@@ -74,7 +74,7 @@ static void enter_block(struct sweep *s, struct basic_block *block) {
         s->spans[s->span_count++] = (struct span){way_into(block), 0};
         extend_spans(s, block->loop_end_rank);
     }
-    block->converged = !s->span_count && s->l->function == s->l->functions;
+    block->converged = !s->span_count && in_kernel(s->l);
     block->others_may_wait = s->leaves_waiting;
     s->exchanges_apart &= !block->converged;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 struct term operand_new(struct parser *parser, enum ptx_operand_kind kind, struct ptx_location at) {
-    struct ptx_operand *operand = ARENA_NEW(&parser->module->arena, struct ptx_operand, 1);
+    struct ptx_operand *operand = TREE_NEW(parser, struct ptx_operand);
     operand->kind = kind;
     operand->location = at;
     return (struct term){.operand = operand};

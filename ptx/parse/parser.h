@@ -81,13 +81,18 @@ struct parser {
     size_t modifier_bytes;
 };
 
+#define TREE_NEW(parser, type) ARENA_NEW(&(parser)->module->arena, type, 1)
+
 // syntax.c
 _Noreturn void parser_fail(struct parser *parser, struct ptx_location location, const char *format,
                            ...) __attribute__((format(printf, 3, 4)));
 // How much of `span` a message should quote, for "%.*s".
 int span_quoted_length(struct span span);
 bool span_is(struct span span, const char *text);
+// These give strings that last as long as the tree.
 const char *parser_string(struct parser *parser, struct span span);
+const char *parser_format(struct parser *parser, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 // scanner.l: runs the grammar over the buffer.
 void parser_run(struct parser *parser);
@@ -158,6 +163,7 @@ struct variable_list variable_append(struct variable_list list, struct ptx_varia
 void function_begin(struct parser *parser, struct span name, struct ptx_location at);
 void function_threads(uint32_t threads[3], struct dimensions given);
 
+// statements.c
 struct ptx_statement *statement_add(struct parser *parser, enum ptx_statement_kind kind,
                                     struct ptx_location at);
 void statement_variables(struct parser *parser, struct ptx_variable *variables);

@@ -46,7 +46,8 @@ static struct ptx_program *program_around(const char *line, const unsigned *bits
         fprintf(out, ".reg .b%u d;\n%s;\ncvt.u64.u%u wide, d;\n", bits[0], line, bits[0]);
     fprintf(out, "st.global.u64 [at+%zu], wide; }", offsetof(struct line_case, result));
     fclose(out);
-    struct ptx_program *program = ptx_program_new(text, strlen(text), "line.ptx", &host.error);
+    struct ptx_text object = {text, strlen(text), .origin = "line.ptx"};
+    struct ptx_program *program = ptx_program_link(&object, 1, &host.error);
     ck_assert_msg(program != NULL, "%s", error_message(&host.error));
     return program;
 }

@@ -24,7 +24,8 @@ static struct ptx_kernel_needs lower(const char *gpu, const char *bounds, const 
     size_t bytes;
     struct error error = {0};
     ck_assert(asprintf(&ptx, FRAME, bounds, body) > 0);
-    struct ptx_program *program = ptx_program_new(ptx, strlen(ptx), "k.ptx", &error);
+    struct ptx_text object = {ptx, strlen(ptx), .origin = "k.ptx"};
+    struct ptx_program *program = ptx_program_link(&object, 1, &error);
     static _Alignas(256) char memory[256];
     ck_assert_msg(program && ptx_program_place(program, memory, &error), "%s",
                   error_message(&error));

@@ -6,15 +6,15 @@
 enum { NEAR_BYTES = 8 * DEVICE_PAGE_BYTES };
 
 // Gives the lanes that take no part the value of one that does.
-INLINE void fill_idle_lanes(uints values[WORD_VECTORS], uint32_t lanes, uint32_t first) {
+ALWAYS_INLINE void fill_idle_lanes(uints values[WORD_VECTORS], uint32_t lanes, uint32_t first) {
     if (LIKELY(lanes == ALL_LANES)) return;
     EACH_VECTOR(v) values[v] = uints_select(lanes >> v * VECTOR_LANES, values[v], uints_all(first));
 }
 
 // Describes addresses that share their upper word with `first`, which is that of the first lane to
 // take part. Returns whether any is misaligned.
-INLINE bool describe(struct memory_access *access, const struct op *op, uint32_t lanes,
-                     enum access_kind kind, uints low[WORD_VECTORS], uint64_t first) {
+ALWAYS_INLINE bool describe(struct memory_access *access, const struct op *op, uint32_t lanes,
+                            enum access_kind kind, uints low[WORD_VECTORS], uint64_t first) {
     uint32_t bytes = op->bytes, least = first, most = least + (WARP_LANES - 1) * bytes;
     bool is_misaligned = least & (bytes - 1);
     fill_idle_lanes(low, lanes, least);
@@ -43,16 +43,16 @@ INLINE bool describe(struct memory_access *access, const struct op *op, uint32_t
 }
 
 // For the spaces with 32-bit addresses. Returns whether any is misaligned.
-INLINE bool find_offsets(struct memory_access *access, const struct op *op, uint32_t lanes,
-                         enum access_kind kind, const uint32_t *base, uint32_t offset) {
+ALWAYS_INLINE bool find_offsets(struct memory_access *access, const struct op *op, uint32_t lanes,
+                                enum access_kind kind, const uint32_t *base, uint32_t offset) {
     uints low[WORD_VECTORS];
     EACH_VECTOR(v) low[v] = ((const uints *)base)[v] + offset;
     EACH_VECTOR(v)((uints *)access->high)[v] = uints_all(0);
     return describe(access, op, lanes, kind, low, base[lowest_bit(lanes)] + offset);
 }
 
-INLINE void find_addresses(uints *low, uints *high, const struct warp *warp, const struct op *op,
-                           uint64_t offset) {
+ALWAYS_INLINE void find_addresses(uints *low, uints *high, const struct warp *warp,
+                                  const struct op *op, uint64_t offset) {
     uint32_t offset_low = offset, offset_high = offset >> 32;
     const uints *base_low = in_vectors(warp, op, 0), *base_high = in_vectors(warp, op, 1);
     EACH_VECTOR(v) {
@@ -62,8 +62,8 @@ INLINE void find_addresses(uints *low, uints *high, const struct warp *warp, con
 }
 
 // Gives offsets from the start of device memory. False if they need access_check_global.
-INLINE bool find_global(struct memory_access *access, const struct warp *warp, const struct op *op,
-                        uint32_t lanes, enum access_kind kind) {
+ALWAYS_INLINE bool find_global(struct memory_access *access, const struct warp *warp,
+                               const struct op *op, uint32_t lanes, enum access_kind kind) {
     const struct address_space *memory = &warp->sm->grid->memory;
     uintptr_t base = (uintptr_t)memory->base;
     uint64_t offset = op->immediate - base,

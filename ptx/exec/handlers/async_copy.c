@@ -3,8 +3,8 @@
 #include "ptx/exec/handlers/addresses.h"
 
 // Gives the lanes that read any of their source.
-INLINE uint32_t find_sizes(uint32_t *sizes, const struct warp *warp, const struct op *op,
-                           uint32_t lanes) {
+ALWAYS_INLINE uint32_t find_sizes(uint32_t *sizes, const struct warp *warp, const struct op *op,
+                                  uint32_t lanes) {
     const uint32_t *asked = in_word(warp, op, COPY_SOURCE_BYTES);
     uint32_t most = op->bytes;
     EACH_LANE (lane) sizes[lane] = asked[lane] < most ? asked[lane] : most;
@@ -12,14 +12,14 @@ INLINE uint32_t find_sizes(uint32_t *sizes, const struct warp *warp, const struc
            ~read_predicate_operand(warp, op, COPY_IGNORES_SOURCE / 2);
 }
 
-INLINE uint32_t find_targets(struct memory_access *targets, const struct warp *warp,
-                             const struct op *op, uint32_t lanes) {
+ALWAYS_INLINE uint32_t find_targets(struct memory_access *targets, const struct warp *warp,
+                                    const struct op *op, uint32_t lanes) {
     return find_offsets(targets, op, lanes, ACCESS_STORE, in_word(warp, op, COPY_TARGET),
                         *in_word(warp, op, COPY_TARGET_OFFSET));
 }
 
-INLINE void copy_whole(char *shared, const struct memory_access *targets, const char *memory,
-                       const struct memory_access *sources, unsigned bytes) {
+ALWAYS_INLINE void copy_whole(char *shared, const struct memory_access *targets, const char *memory,
+                              const struct memory_access *sources, unsigned bytes) {
     EACH_BIT (lane, targets->lanes)
         memcpy(shared + targets->low[lane], memory + access_address(sources, lane), bytes);
 }

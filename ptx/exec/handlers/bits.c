@@ -51,7 +51,7 @@ HANDLER(extend) {
     return true;
 }
 
-INLINE uint32_t funnel(struct mode mode, uint32_t low, uint32_t high, uint32_t count) {
+ALWAYS_INLINE uint32_t funnel(struct mode mode, uint32_t low, uint32_t high, uint32_t count) {
     uint64_t both = (uint64_t)high << 32 | low,
              by = mode.flags & FLAG_clamp ? (count < 32 ? count : 32) : count & 31;
     return both >> (mode.variant == VARIANT_l ? 32 - by : by);
@@ -60,7 +60,7 @@ INLINE uint32_t funnel(struct mode mode, uint32_t low, uint32_t high, uint32_t c
 HANDLER_32(shf, funnel(mode, a, b, c))
 
 // Bit n of the table is the result where a, b and c spell n.
-INLINE uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+ALWAYS_INLINE uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
     uint32_t result = 0;
     for (unsigned n = 0; n < 8; n++)
         result |= -(table >> n & 1) & (n & 4 ? a : ~a) & (n & 2 ? b : ~b) & (n & 1 ? c : ~c);
@@ -96,8 +96,7 @@ HANDLER_BY_LANE(fns) {
 }
 
 static uint64_t extend_from(bool is_signed, uint64_t value, unsigned bits) {
-    if (bits == 0) return 0;
-    return is_signed && value >> (bits - 1) & 1 ? value | ~low_bits(bits) : value & low_bits(bits);
+    return bits ? extend_bits(value, bits, is_signed) : 0;
 }
 
 HANDLER_BY_LANE(bfe) {

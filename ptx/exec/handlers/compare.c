@@ -6,7 +6,7 @@ struct order {
     uint32_t less, equal, greater;
 };
 
-INLINE uint32_t holds(const struct mode *mode, struct order order) {
+ALWAYS_INLINE uint32_t holds(const struct mode *mode, struct order order) {
     enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
     static const uint8_t ACCEPTS[] = {
         [VARIANT_eq] = EQUAL,
@@ -34,7 +34,7 @@ INLINE uint32_t holds(const struct mode *mode, struct order order) {
            (order.greater & -(accepts >> 2 & 1)) | (unordered & -(accepts >> 3));
 }
 
-INLINE uint32_t combine(const struct warp *warp, const struct op *op, uint32_t result) {
+ALWAYS_INLINE uint32_t combine(const struct warp *warp, const struct op *op, uint32_t result) {
     if (LIKELY(!op->mode.logic)) return result;
     uint32_t other = read_predicate_operand(warp, op, 2);
     return op->mode.logic == VARIANT_and  ? result & other
@@ -42,8 +42,8 @@ INLINE uint32_t combine(const struct warp *warp, const struct op *op, uint32_t r
                                           : result ^ other;
 }
 
-INLINE bool set_predicates(struct warp *warp, const struct op *op, uint32_t lanes, uint32_t first,
-                           uint32_t second) {
+ALWAYS_INLINE bool set_predicates(struct warp *warp, const struct op *op, uint32_t lanes,
+                                  uint32_t first, uint32_t second) {
     second = combine(warp, op, second);
     write_predicate(warp, op->out[0], combine(warp, op, first), lanes);
     if (op->out[2]) write_predicate(warp, op->out[2], second, lanes);
@@ -130,8 +130,8 @@ HANDLER(set) {
     return true;
 }
 
-INLINE void select_word(uint32_t *result, const struct warp *warp, const struct op *op,
-                        unsigned word) {
+ALWAYS_INLINE void select_word(uint32_t *result, const struct warp *warp, const struct op *op,
+                               unsigned word) {
     EACH_LANE (lane) result[lane] = in_word(warp, op, 2 + word)[lane];
     lanes_store(result, in_word(warp, op, word), read_predicate_operand(warp, op, 2));
 }

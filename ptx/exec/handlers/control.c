@@ -1,4 +1,4 @@
-// Branches, calls and exits (PTX ISA 9.7.12), barriers, and the special registers.
+// Branches, calls and exits (PTX ISA 9.7.12), sleep and barriers.
 #include "ptx/exec/handlers/lanes.h"
 
 // Even a loop that polls nothing is looked at now and then: it may be endless.
@@ -6,18 +6,19 @@ enum { LAPS_BETWEEN_LOOKS = 1024 };
 
 enum { MAX_SLEEP_NS = 1000000 }; // as in the manual
 
-INLINE bool yields_on(struct warp *warp, const struct edge *edge) {
+ALWAYS_INLINE bool yields_on(struct warp *warp, const struct edge *edge) {
     return edge->loops && UNLIKELY(warp->polled || ++warp->laps % LAPS_BETWEEN_LOOKS == 0) &&
            spin_note_lap(warp);
 }
 
-INLINE void park_on(struct warp *warp, const struct edge *edge, uint32_t lanes, bool yields) {
+ALWAYS_INLINE void park_on(struct warp *warp, const struct edge *edge, uint32_t lanes,
+                           bool yields) {
     warp_park(warp, (struct lane_group){edge->op, warp->frame, NULL, lanes, edge->rank,
                                         yields ? GROUP_YIELDED : GROUP_READY, 0});
 }
 
 // Takes all the running lanes along an edge.
-INLINE bool follow(struct warp *warp, const struct edge *edge) {
+ALWAYS_INLINE bool follow(struct warp *warp, const struct edge *edge) {
     bool yields = yields_on(warp, edge);
     if (LIKELY(!yields && (warp->waiting_order == UINT64_MAX ||
                            group_order(warp->frame, edge->rank) < warp->waiting_order))) {
@@ -29,7 +30,7 @@ INLINE bool follow(struct warp *warp, const struct edge *edge) {
 }
 
 // A branch's guard is its first operand, so it must itself discount the lanes that are off.
-INLINE uint32_t branching_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {
+ALWAYS_INLINE uint32_t branching_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {
     uint32_t taken = lanes & read_predicate_operand(warp, op, 0);
     warp->sm->counts.ptx_thread_insts -= count_bits(lanes ^ taken);
     bool is_issued = op->machine_op_count;
@@ -100,9 +101,7 @@ static uint32_t *saved_predicates(struct call_frame *frame) {
 }
 
 static uint32_t *passing_word(struct call_frame *frame, uint32_t index) {
-    const struct op_lists *lists = frame->call->lists;
-    return frame->words[lists->saved_word_count +
-                        divide_up(lists->saved_predicate_count, WARP_LANES) + index];
+    return frame->words[saved_frame_words(frame->call->lists) + index];
 }
 
 static const struct function_code *function_at(const struct ptx_kernel *kernel, uint64_t address) {
@@ -210,7 +209,7 @@ HANDLER(nanosleep) {
     sm->step->request = REQUEST_SLEEP;
     sm->step->amount =
         (uint32_t)((double)min_u64(sleep_ns, MAX_SLEEP_NS) * sm->grid->launch.gpu->core_mhz / 1000);
-    if (!sm->grid->defers) functional_sleep(warp, sm->step->amount);
+    if (!sm->grid->is_timed) functional_sleep(warp, sm->step->amount);
     spin_note_wait(warp);
     return true;
 }
@@ -231,67 +230,4 @@ HANDLER(barrier) {
               (struct lane_group){op, warp->frame, NULL, lanes, op->rank, GROUP_AT_BARRIER, name});
     warp->state = STEP_BLOCKS;
     return (UNLIKELY(lanes != warp->live) || barrier_arrive(warp)) && warp_pick(warp);
-}
-
-static uint64_t read_clock(struct warp *warp, const struct op *op) {
-    enum special special = op->immediate;
-    struct sm_state *sm = warp->sm;
-    sm->changed |= !op->steers_nothing;
-    uint64_t cycles = sm->grid->defers ? sm->cycle : functional_read_clock(warp);
-    if (special >= SPECIAL_GLOBALTIMER) {
-        cycles = (uint64_t)((double)cycles * 1000 / sm->grid->launch.gpu->core_mhz);
-        warp->waits |= warp->polled; // libcu++ backs off by the time that it has waited
-    }
-    return special == SPECIAL_CLOCK_HI || special == SPECIAL_GLOBALTIMER_HI ? cycles >> 32 : cycles;
-}
-
-// With no timing, what only the model counts stays 0.
-static uint64_t read_counter(struct warp *warp, const struct op *op) {
-    struct sm_state *sm = warp->sm;
-    size_t index = op->immediate - SPECIAL_COUNTER;
-    sm->changed |= !op->steers_nothing;
-    if (index < COUNTER_INDEX(cycles)) return ((const uint64_t *)&sm->counts)[index];
-    return sm->step->read_counter ? sm->step->read_counter(sm->step, index) : 0;
-}
-
-static uint32_t lane_special(enum special special, unsigned lane) {
-    uint32_t own = 1U << lane, below = own - 1;
-    switch (special) {
-    case SPECIAL_LANEMASK_EQ: return own;
-    case SPECIAL_LANEMASK_LE: return below | own;
-    case SPECIAL_LANEMASK_LT: return below;
-    case SPECIAL_LANEMASK_GE: return ~below;
-    case SPECIAL_LANEMASK_GT: return ~(below | own);
-    default: return lane;
-    }
-}
-
-static uint64_t warp_special(struct warp *warp, const struct op *op) {
-    const struct block *block = warp->block;
-    switch (op->immediate) {
-    case SPECIAL_CTAID_X: return block->index.x;
-    case SPECIAL_CTAID_X + 1: return block->index.y;
-    case SPECIAL_CTAID_X + 2: return block->index.z;
-    case SPECIAL_WARPID: return block->slot * warp->sm->grid->source.warps_per_block + warp->number;
-    case SPECIAL_SMID: return warp->sm->number;
-    default: return op->immediate < SPECIAL_COUNTER ? read_clock(warp, op) : read_counter(warp, op);
-    }
-}
-
-HANDLER(special) {
-    enum special special = op->immediate;
-    LANES(result);
-    if (special < SPECIAL_CTAID_X) {
-        out_word(warp, op, 0, warp->sm->grid->thread_indices[warp->number][special], lanes);
-    } else if (special >= SPECIAL_LANEID && special < SPECIAL_CLOCK) {
-        EACH_LANE (lane) result[lane] = lane_special(special, lane);
-        out_word(warp, op, 0, result, lanes);
-    } else {
-        uint64_t value = warp_special(warp, op);
-        for (unsigned word = 0; word <= (op->out[1] != 0); word++) {
-            EACH_LANE (lane) result[lane] = value >> 32 * word;
-            out_word(warp, op, word, result, lanes);
-        }
-    }
-    return true;
 }

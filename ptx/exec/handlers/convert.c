@@ -1,16 +1,14 @@
 // cvt (PTX ISA 9.7.9). The commonest conversions have vector code, and cvt_any does them all.
 #include "ptx/exec/handlers/formats.h"
 
-typedef __int128 int128;
-
 HANDLER_32(cvt_f32_s32, bits_from_f32((float)(int32_t)a))
 HANDLER_32(cvt_f32_u32, bits_from_f32((float)a))
-HANDLER_32(cvt_tf32_away, (isnan(f32_from_bits(a)) ? INT32_MAX : a + 0x1000) & ~0x1fffU)
+HANDLER_32(cvt_tf32_away, (isnan(f32_from_bits(a)) ? F32_NAN : a + 0x1000) & ~0x1fffU)
 HANDLER_64(cvt_f64_f32, bits_from_f64(f32_from_bits(a)))
 HANDLER_64(cvt_f32_f64, canonical_f32((float)f64_from_bits(a)))
 
 // A single after .ftz and any rounding to an integer.
-INLINE float whole_f32(struct mode mode, uint32_t bits) {
+ALWAYS_INLINE float whole_f32(struct mode mode, uint32_t bits) {
     float value = f32_from_bits(mode.flags & FLAG_ftz ? flush_f32(bits) : bits);
     if (!(mode.flags & FLAG_integral)) return value;
     // Adding 2^23 leaves no room for a fraction.
@@ -29,7 +27,7 @@ HANDLER(cvt_f32_f32) {
     return true;
 }
 
-INLINE uint32_t truncate_to_s32(float value) {
+ALWAYS_INLINE uint32_t truncate_to_s32(float value) {
     bool fits = fabsf(value) < 0x1p31F;
     int32_t beyond = value > 0 ? INT32_MAX : value < 0 ? INT32_MIN : 0;
     int32_t within = (int32_t)(fits ? value : 0);
@@ -40,9 +38,7 @@ HANDLER_32(cvt_s32_f32,
            truncate_to_s32(mode.rounding == ROUND_ZERO ? f32_from_bits(a) : whole_f32(mode, a)))
 
 static uint64_t clamp_to(enum type type, int128 value) {
-    int128 most = low_bits(type_bits(type) - type_is_signed(type)),
-           least = type_is_signed(type) ? -most - 1 : 0;
-    return value < least ? least : value > most ? most : value;
+    return saturate(value, type_bits(type), type_is_signed(type));
 }
 
 static double round_to_integral(double value, enum rounding rounding) {

@@ -7,8 +7,8 @@
 #include "ptx/exec/shuffle.h"
 
 // The value is the first operand. That of a vote is a predicate, and so not aligned as a word is.
-INLINE struct exchange brought(const struct warp *warp, const struct op *op, uint32_t lanes,
-                               const uint32_t *members) {
+ALWAYS_INLINE struct exchange brought(const struct warp *warp, const struct op *op, uint32_t lanes,
+                                      const uint32_t *members) {
     return (struct exchange){word_at(warp, op->in[0]), in_word(warp, op, 1), members,
                              read_predicate_operand(warp, op, 0), lanes};
 }
@@ -99,10 +99,9 @@ static void finish_election(struct warp *warp, const struct op *op, uint32_t lan
 
 // +0 counts as greater than -0.
 static uint32_t reduce_floats(struct mode mode, uint32_t a, uint32_t b) {
-    enum { CANONICAL_NAN = INT32_MAX };
-    uint32_t kept = mode.flags & FLAG_abs ? INT32_MAX : UINT32_MAX;
+    uint32_t kept = mode.flags & FLAG_abs ? F32_MAGNITUDE : UINT32_MAX;
     float x = f32_from_bits(a & kept), y = f32_from_bits(b & kept);
-    if (mode.flags & FLAG_NaN ? isunordered(x, y) : isnan(x) && isnan(y)) return CANONICAL_NAN;
+    if (mode.flags & FLAG_NaN ? isunordered(x, y) : isnan(x) && isnan(y)) return F32_NAN;
     bool less = x < y || (x == y && signbit(x));
     return (isnan(y) || (!isnan(x) && less == (mode.variant == VARIANT_min)) ? a : b) & kept;
 }

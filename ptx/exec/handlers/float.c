@@ -70,22 +70,23 @@ static bool with_rounding(struct warp *warp, const struct op *op, uint32_t lanes
     return true;
 }
 
-#define HANDLER_F64(name, expression)                                                              \
-    INLINE double name##_of(MAYBE_UNUSED double a, MAYBE_UNUSED double b, MAYBE_UNUSED double c) { \
-        return (expression);                                                                       \
-    }                                                                                              \
-    static bool name##_of_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {          \
-        COMPUTE_64(                                                                                \
-            bits_from_f64(name##_of(f64_from_bits(a), f64_from_bits(b), f64_from_bits(c))));       \
-        return true;                                                                               \
-    }                                                                                              \
-    HANDLER(name) {                                                                                \
-        return op->mode.rounding ? with_rounding(warp, op, lanes, name##_of_lanes)                 \
-                                 : name##_of_lanes(warp, op, lanes);                               \
+#define HANDLER_F64(name, expression)                                                        \
+    ALWAYS_INLINE double name##_of(MAYBE_UNUSED double a, MAYBE_UNUSED double b,             \
+                                   MAYBE_UNUSED double c) {                                  \
+        return (expression);                                                                 \
+    }                                                                                        \
+    static bool name##_of_lanes(struct warp *warp, const struct op *op, uint32_t lanes) {    \
+        COMPUTE_64(                                                                          \
+            bits_from_f64(name##_of(f64_from_bits(a), f64_from_bits(b), f64_from_bits(c)))); \
+        return true;                                                                         \
+    }                                                                                        \
+    HANDLER(name) {                                                                          \
+        return op->mode.rounding ? with_rounding(warp, op, lanes, name##_of_lanes)           \
+                                 : name##_of_lanes(warp, op, lanes);                         \
     }
 
 // As least_f32.
-INLINE double least_f64(double a, double b) {
+ALWAYS_INLINE double least_f64(double a, double b) {
     double both = f64_from_bits(bits_from_f64(a) | bits_from_f64(b));
     return isnan(a) || b < a ? b : a == b ? both : a;
 }

@@ -17,19 +17,21 @@ static inline void set_rounding(enum rounding rounding) {
 
 // These suit vector code.
 
-INLINE uint32_t canonical_f32(float value) {
-    return isnan(value) ? INT32_MAX : bits_from_f32(value);
+ALWAYS_INLINE uint32_t canonical_f32(float value) {
+    return isnan(value) ? F32_NAN : bits_from_f32(value);
 }
 
-INLINE uint32_t flush_f32(uint32_t bits) { return bits & 0x7f800000 ? bits : bits & 0x80000000; }
-INLINE float saturate_f32(float value) { return value > 1 ? 1 : value > 0 ? value : 0; }
+ALWAYS_INLINE uint32_t flush_f32(uint32_t bits) {
+    return bits & F32_INFINITY ? bits : bits & F32_SIGN;
+}
+ALWAYS_INLINE float saturate_f32(float value) { return value > 1 ? 1 : value > 0 ? value : 0; }
 
-INLINE void saturate_lanes(uint32_t *words) {
+ALWAYS_INLINE void saturate_lanes(uint32_t *words) {
     EACH_LANE (lane) words[lane] = bits_from_f32(saturate_f32(f32_from_bits(words[lane])));
 }
 
 // A number beats a NaN, and -0 is below +0.
-INLINE float least_f32(float a, float b) {
+ALWAYS_INLINE float least_f32(float a, float b) {
     float both = f32_from_bits(bits_from_f32(a) | bits_from_f32(b));
     return isnan(b) || a < b ? a : a == b ? both : b;
 }

@@ -3,11 +3,11 @@
 // product comes to no harm from being rounded twice.
 #include "ptx/exec/handlers/formats.h"
 
-enum { F16_INFINITY = 0x7c00, HALF_NAN = 0x7fff, HALF_SIGN = 0x8000, F32_INFINITY = 0x7f800000 };
+enum { F16_INFINITY = 0x7c00, HALF_NAN = 0x7fff, HALF_SIGN = 0x8000 };
 // What lies between an f16's fields and a single's.
 enum { F16_SHIFT = 23 - 10, F16_REBIAS = (127 - 15) << 23 };
 
-INLINE float widen_f16(uint32_t bits) {
+ALWAYS_INLINE float widen_f16(uint32_t bits) {
     uint32_t size = bits & (HALF_SIGN - 1);
     uint32_t wide = size < 0x400          ? bits_from_f32((float)(int32_t)size * 0x1p-24F)
                     : size < F16_INFINITY ? (size << F16_SHIFT) + F16_REBIAS
@@ -15,12 +15,12 @@ INLINE float widen_f16(uint32_t bits) {
     return f32_from_bits(wide | (bits & HALF_SIGN) << 16);
 }
 
-INLINE uint32_t shift_to_nearest(uint32_t bits, unsigned by) {
+ALWAYS_INLINE uint32_t shift_to_nearest(uint32_t bits, unsigned by) {
     return (bits + (1U << (by - 1)) - 1 + (bits >> by & 1)) >> by;
 }
 
 // A subnormal f16 has the same last place as a single just above one half.
-INLINE uint32_t narrow_to_f16(float value) {
+ALWAYS_INLINE uint32_t narrow_to_f16(float value) {
     float size = fabsf(value);
     uint32_t bits = size < 0x1p-14F  ? bits_from_f32(size + 0.5F) - bits_from_f32(0.5F)
                     : size < 0x1p16F ? shift_to_nearest(bits_from_f32(size) - F16_REBIAS, F16_SHIFT)
@@ -28,7 +28,7 @@ INLINE uint32_t narrow_to_f16(float value) {
     return isnan(value) ? HALF_NAN : bits | (bits_from_f32(value) >> 16 & HALF_SIGN);
 }
 
-INLINE uint32_t narrow_to_bf16(float value) {
+ALWAYS_INLINE uint32_t narrow_to_bf16(float value) {
     return isnan(value) ? HALF_NAN : shift_to_nearest(bits_from_f32(value), 16);
 }
 
@@ -97,7 +97,7 @@ static bool for_each_element(struct warp *warp, const struct op *op, uint32_t la
     HANDLER(name) { return for_each_element(warp, op, lanes, operand_count, name##_of_lanes); }
 
 // An inexact result is given an odd last bit, so that narrowing it is the only rounding.
-INLINE float fma_to_odd(double a, double b, double c) {
+ALWAYS_INLINE float fma_to_odd(double a, double b, double c) {
     double product = a * b, sum = product + c, c_taken = sum - product; // the product is exact
     float rounded = (float)sum;
     double lost = (product - (sum - c_taken)) + (c - c_taken); // Knuth's two-sum
@@ -107,7 +107,7 @@ INLINE float fma_to_odd(double a, double b, double c) {
 }
 
 // `direction` is 1 for the least and -1 for the greatest.
-INLINE float extreme(unsigned flags, float a, float b, float direction) {
+ALWAYS_INLINE float extreme(unsigned flags, float a, float b, float direction) {
     float sign = f32_from_bits(bits_from_f32(a) ^ bits_from_f32(b));
     if (flags & FLAG_abs) a = fabsf(a), b = fabsf(b);
     float result = direction * least_f32(direction * a, direction * b);

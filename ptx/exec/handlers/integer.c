@@ -2,19 +2,13 @@
 // each multiply-add serves as its multiply too.
 #include "ptx/exec/handlers/lanes.h"
 
-typedef __int128 int128;
-
 // Holds every value of every integer type.
 static int128 value_of(enum type type, uint64_t bits) {
     return type_is_signed(type) ? (int128)(int64_t)type_extend(type, bits)
                                 : type_extend(type, bits);
 }
 
-static uint64_t saturate_s32(int128 value) {
-    return value < INT32_MIN   ? (uint32_t)INT32_MIN
-           : value > INT32_MAX ? INT32_MAX
-                               : (uint32_t)value;
-}
+static uint32_t saturate_s32(int128 value) { return saturate(value, 32, true); }
 
 HANDLER_32(add32, a + b)
 HANDLER_32(sub32, a - b)
@@ -26,13 +20,13 @@ HANDLER_64(neg64, -a)
 HANDLER_64(mad64, (a * b) + c)
 
 // A signed product's upper word is the unsigned one's, less each factor whose partner is negative.
-INLINE uint32_t upper_product(struct mode mode, uint32_t a, uint32_t b) {
+ALWAYS_INLINE uint32_t upper_product(struct mode mode, uint32_t a, uint32_t b) {
     uint32_t is_signed = mode.type == TYPE_s32 ? UINT32_MAX : 0;
     return ((uint64_t)a * b >> 32) - (((-(a >> 31) & b) + (-(b >> 31) & a)) & is_signed);
 }
 
 // The whole products of the even lanes, in pairs of words.
-INLINE uints multiply_even_lanes(uints a, uints b, bool is_signed) {
+ALWAYS_INLINE uints multiply_even_lanes(uints a, uints b, bool is_signed) {
 #if defined(__AVX512F__)
     return (uints)(is_signed ? _mm512_mul_epi32((__m512i)a, (__m512i)b)
                              : _mm512_mul_epu32((__m512i)a, (__m512i)b));
@@ -47,7 +41,8 @@ INLINE uints multiply_even_lanes(uints a, uints b, bool is_signed) {
 }
 
 // Nearly every address comes from this.
-INLINE bool mad_wide(struct warp *warp, const struct op *op, uint32_t lanes, bool is_signed) {
+ALWAYS_INLINE bool mad_wide(struct warp *warp, const struct op *op, uint32_t lanes,
+                            bool is_signed) {
     enum { EVEN_LANES = 0x5555 };
     uints low[WORD_VECTORS], high[WORD_VECTORS];
     EACH_VECTOR(v) {
@@ -83,7 +78,7 @@ HANDLER(add64) {
 }
 
 // Flipping the top bit makes unsigned order out of signed order.
-INLINE bool less32(struct mode mode, uint32_t a, uint32_t b) {
+ALWAYS_INLINE bool less32(struct mode mode, uint32_t a, uint32_t b) {
     uint32_t flip = mode.type == TYPE_s32 ? 1U << 31 : 0;
     return (a ^ flip) < (b ^ flip);
 }
@@ -93,7 +88,7 @@ HANDLER_32(max32, less32(mode, a, b) ? b : a)
 
 // A double's quotient of 32-bit numbers truncates to the exact one. The manual leaves division by
 // zero open; all ones is what GPUs give.
-INLINE uint32_t divide32(struct mode mode, uint32_t a, uint32_t b) {
+ALWAYS_INLINE uint32_t divide32(struct mode mode, uint32_t a, uint32_t b) {
     uint32_t is_signed = mode.type == TYPE_s32 ? UINT32_MAX : 0;
     uint32_t a_negative = is_signed & -(a >> 31), b_negative = is_signed & -(b >> 31);
     uint32_t divisor = (b ^ b_negative) - b_negative, negative = a_negative ^ b_negative;

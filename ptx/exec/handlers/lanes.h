@@ -9,9 +9,7 @@
 
 #define HANDLER_NAME(name) SIMD_NAME(op_##name)
 
-#define INLINE static inline __attribute__((always_inline))
 #define MAYBE_UNUSED __attribute__((unused))
-#define EACH_LANE(lane) for (unsigned lane = 0; (lane) < WARP_LANES; (lane)++)
 #define HANDLER(name)                                                             \
     bool HANDLER_NAME(name)(struct warp * warp, MAYBE_UNUSED const struct op *op, \
                             MAYBE_UNUSED uint32_t lanes)
@@ -22,7 +20,7 @@
 typedef uint32_t aliased_word __attribute__((may_alias));
 
 // Copies the lanes of `mask`.
-INLINE void lanes_store(uint32_t *to, const uint32_t *from, uint32_t mask) {
+ALWAYS_INLINE void lanes_store(uint32_t *to, const uint32_t *from, uint32_t mask) {
     // A whole store can be forwarded to the next load, and a masked one cannot.
     if (LIKELY(mask == ALL_LANES)) {
         EACH_LANE (lane) to[lane] = from[lane];
@@ -44,7 +42,7 @@ INLINE void lanes_store(uint32_t *to, const uint32_t *from, uint32_t mask) {
 }
 
 // The lanes whose word has its top bit set.
-INLINE uint32_t lanes_mask(const uint32_t *words) {
+ALWAYS_INLINE uint32_t lanes_mask(const uint32_t *words) {
     uint32_t mask = 0;
 #if defined(__AVX512F__)
     for (unsigned at = 0; at < WARP_LANES; at += 16)
@@ -59,7 +57,7 @@ INLINE uint32_t lanes_mask(const uint32_t *words) {
 }
 
 // The words at these places, modulo 32, in a table of 32.
-INLINE uints uints_look_up(const void *table, uints places) {
+ALWAYS_INLINE uints uints_look_up(const void *table, uints places) {
     const unaligned_uints *parts = table;
 #if defined(__AVX512F__)
     return (uints)_mm512_permutex2var_epi32((__m512i)parts[0], (__m512i)places, (__m512i)parts[1]);
@@ -78,7 +76,7 @@ INLINE uints uints_look_up(const void *table, uints places) {
 }
 
 // to[lane] = table[index[lane]], for a table of 32 words.
-INLINE void lanes_look_up(uint32_t *to, const void *table, const uint32_t *index) {
+ALWAYS_INLINE void lanes_look_up(uint32_t *to, const void *table, const uint32_t *index) {
     EACH_VECTOR(v)
     ((unaligned_uints *)to)[v] = uints_look_up(table, ((const unaligned_uints *)index)[v]);
 }
@@ -91,21 +89,23 @@ INLINE void lanes_look_up(uint32_t *to, const void *table, const uint32_t *index
         lanes_mask(holds_);                                     \
     })
 
-INLINE const uint32_t *in_word(const struct warp *warp, const struct op *op, unsigned index) {
+ALWAYS_INLINE const uint32_t *in_word(const struct warp *warp, const struct op *op,
+                                      unsigned index) {
     return __builtin_assume_aligned(word_at(warp, op->in[index]), 64);
 }
 
-INLINE void out_word(struct warp *warp, const struct op *op, unsigned index, const uint32_t *value,
-                     uint32_t lanes) {
+ALWAYS_INLINE void out_word(struct warp *warp, const struct op *op, unsigned index,
+                            const uint32_t *value, uint32_t lanes) {
     lanes_store(__builtin_assume_aligned(word_at(warp, op->out[index]), 64), value, lanes);
 }
 
-INLINE const uints *in_vectors(const struct warp *warp, const struct op *op, unsigned index) {
+ALWAYS_INLINE const uints *in_vectors(const struct warp *warp, const struct op *op,
+                                      unsigned index) {
     return (const uints *)word_at(warp, op->in[index]);
 }
 
-INLINE void out_vectors(struct warp *warp, const struct op *op, unsigned index,
-                        const uints value[WORD_VECTORS], uint32_t lanes) {
+ALWAYS_INLINE void out_vectors(struct warp *warp, const struct op *op, unsigned index,
+                               const uints value[WORD_VECTORS], uint32_t lanes) {
     uints *to = (uints *)word_at(warp, op->out[index]);
     if (LIKELY(lanes == ALL_LANES))
         EACH_VECTOR(v) to[v] = value[v];
@@ -113,8 +113,8 @@ INLINE void out_vectors(struct warp *warp, const struct op *op, unsigned index,
         EACH_VECTOR(v) to[v] = uints_select(lanes >> v * VECTOR_LANES, value[v], to[v]);
 }
 
-INLINE uint64_t in_wide(const struct warp *warp, const struct op *op, unsigned operand,
-                        unsigned lane) {
+ALWAYS_INLINE uint64_t in_wide(const struct warp *warp, const struct op *op, unsigned operand,
+                               unsigned lane) {
     return (uint64_t)in_word(warp, op, 2 * operand + 1)[lane] << 32 |
            in_word(warp, op, 2 * operand)[lane];
 }
@@ -138,8 +138,8 @@ INLINE uint64_t in_wide(const struct warp *warp, const struct op *op, unsigned o
 // GCC makes vector code of these only as loops of their own.
 #define WIDE_LANES(name) _Alignas(64) uint64_t name[WARP_LANES]
 
-INLINE void join_words(uint64_t *restrict to, const struct warp *warp, const struct op *op,
-                       unsigned operand) {
+ALWAYS_INLINE void join_words(uint64_t *restrict to, const struct warp *warp, const struct op *op,
+                              unsigned operand) {
     const uint32_t *low = in_word(warp, op, 2 * operand),
                    *high = in_word(warp, op, 2 * operand + 1);
     aliased_word *halves = (aliased_word *)to;
@@ -150,8 +150,8 @@ INLINE void join_words(uint64_t *restrict to, const struct warp *warp, const str
 }
 
 // Writes the op's first `count` results, from lanes that each have that many words in a row.
-INLINE void out_interleaved(struct warp *warp, const struct op *op, const void *from,
-                            unsigned count, uint32_t lanes) {
+ALWAYS_INLINE void out_interleaved(struct warp *warp, const struct op *op, const void *from,
+                                   unsigned count, uint32_t lanes) {
     _Alignas(64) uint32_t results[OP_OUTS][WARP_LANES];
     for (size_t lane = 0; lane < WARP_LANES; lane++)
         for (size_t i = 0; i < count; i++)
@@ -205,6 +205,14 @@ static inline bool for_each_lane(struct warp *warp, const struct op *op, uint32_
         word_at(warp, op->out[2])[lane] = x.second_result;
     }
     return true;
+}
+
+typedef __int128 int128;
+
+// The nearest integer of that width.
+static inline int128 saturate(int128 value, unsigned bits, bool is_signed) {
+    int128 most = low_bits(bits - is_signed), least = is_signed ? -most - 1 : 0;
+    return value < least ? least : value > most ? most : value;
 }
 
 // Starts the definition of a function of one lane, `x`.

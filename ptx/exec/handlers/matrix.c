@@ -5,13 +5,15 @@
 // The stored depth of A. That of B is twice as much if A is sparse.
 enum { MAX_DEPTH = 64, MAX_B_FACTORS = ACCUMULATOR_LANE_ELEMENTS * 2 * MAX_DEPTH };
 
-INLINE struct factor factor_of(uints packed, enum element element, unsigned part, bool is_float) {
+ALWAYS_INLINE struct factor factor_of(uints packed, enum element element, unsigned part,
+                                      bool is_float) {
     return is_float ? float_factor(packed, element, part) : integer_factor(packed, element, part);
 }
 
 // Gives each lane the whole of its row of A, for the rows in one vector of the tiles.
-INLINE void spread_rows(struct factor *row, const struct warp *warp, const uint32_t *tiles,
-                        const struct matrix_product *product, unsigned vector, bool is_float) {
+ALWAYS_INLINE void spread_rows(struct factor *row, const struct warp *warp, const uint32_t *tiles,
+                               const struct matrix_product *product, unsigned vector,
+                               bool is_float) {
     size_t parts = input_lane_elements(product->a);
     for (unsigned tile = 0; tile < product->depth_tiles; tile++, row += QUAD_LANES * parts)
         for (size_t part = 0; part < parts; part++) {
@@ -26,8 +28,8 @@ INLINE void spread_rows(struct factor *row, const struct warp *warp, const uint3
 }
 
 // Gives each lane its two columns of one tile of B. The second is `depth` factors on.
-INLINE void spread_columns(struct factor *columns, size_t depth, const uints *tile,
-                           enum element element, bool is_float) {
+ALWAYS_INLINE void spread_columns(struct factor *columns, size_t depth, const uints *tile,
+                                  enum element element, bool is_float) {
     size_t parts = input_lane_elements(element);
     for (size_t part = 0; part < parts; part++) {
         ints values[WORD_VECTORS], exponents[WORD_VECTORS];
@@ -89,9 +91,9 @@ static void select_columns(struct factor *selected, const struct factor *columns
 }
 
 // Different sums take turns, so that the host can overlap their steps.
-INLINE void add_groups(floats *sums, unsigned sum_count, const struct factor *row,
-                       const struct factor *columns, size_t depth,
-                       struct tensor_arithmetic arithmetic, unsigned group) {
+ALWAYS_INLINE void add_groups(floats *sums, unsigned sum_count, const struct factor *row,
+                              const struct factor *columns, size_t depth,
+                              struct tensor_arithmetic arithmetic, unsigned group) {
     for (size_t k = 0; k < depth; k += group)
         for (size_t i = 0; i < sum_count; i++)
             sums[i] = add_group(&arithmetic, group, &row[k], &columns[i * depth + k], sums[i]);
@@ -109,12 +111,12 @@ static void add_float_products(floats *sums, unsigned sum_count, const struct fa
 }
 
 // The number, among a lane's elements of C, of the one in its column `column` of a row of tiles.
-INLINE unsigned sum_number(const struct matrix_product *product, unsigned row_tile,
-                           unsigned column) {
+ALWAYS_INLINE unsigned sum_number(const struct matrix_product *product, unsigned row_tile,
+                                  unsigned column) {
     return (column / 2 * product->row_tiles + row_tile) * 2 + column % 2;
 }
 
-INLINE void multiply(struct warp *warp, const struct op *op, bool is_float) {
+ALWAYS_INLINE void multiply(struct warp *warp, const struct op *op, bool is_float) {
     const struct matrix_product product = *matrix_product_of(op);
     size_t tile_depth = (size_t)QUAD_LANES * input_lane_elements(product.a),
            depth = product.depth_tiles * tile_depth, b_depth = depth << product.sparse;

@@ -17,8 +17,6 @@ enum { ZERO_EXPONENT = -1024, NOT_FINITE_EXPONENT = 4096 };
 // Between these, a step neither overflows a float nor needs the bits that underflow would lose.
 enum { LEAST_PLAIN_EXPONENT = -100, MOST_PLAIN_EXPONENT = 120 };
 
-enum { F32_INFINITY = 0x7f800000, F32_MAGNITUDE = INT32_MAX, F32_SIGN = INT32_MIN };
-
 struct float_format {
     int exponent_bits, fraction_bits;
     bool has_infinity; // otherwise only the largest magnitude is not finite
@@ -30,7 +28,7 @@ static const struct float_format FLOAT_FORMATS[ELEMENT_COUNT] = {
 };
 
 // Element number `part` of each word.
-INLINE struct factor float_factor(uints packed, enum element element, unsigned part) {
+ALWAYS_INLINE struct factor float_factor(uints packed, enum element element, unsigned part) {
     struct float_format format = FLOAT_FORMATS[element];
     int bias = (1 << (format.exponent_bits - 1)) - 1;
     int32_t fields = (int32_t)low_bits(format.exponent_bits + format.fraction_bits)
@@ -48,7 +46,7 @@ INLINE struct factor float_factor(uints packed, enum element element, unsigned p
     };
 }
 
-INLINE struct factor integer_factor(uints packed, enum element element, unsigned part) {
+ALWAYS_INLINE struct factor integer_factor(uints packed, enum element element, unsigned part) {
     unsigned spare = 32 - element_bits(element);
     uints top = packed << (spare - element_bits(element) * part);
     ints value = element_kind(element) == KIND_SIGNED ? (ints)top >> spare : (ints)(top >> spare);
@@ -56,16 +54,16 @@ INLINE struct factor integer_factor(uints packed, enum element element, unsigned
 }
 
 // To nearest. The result is still a float.
-INLINE floats round_to_f16(floats value) {
+ALWAYS_INLINE floats round_to_f16(floats value) {
     ints magnitude = (ints)value & F32_MAGNITUDE;
     floats shifter = floats_power_of_two(ints_max((magnitude >> 23) - 127, ints_all(-14)) + 13);
     ints rounded = (ints)((floats)magnitude + shifter - shifter);
     rounded = ints_select((floats)magnitude >= 65520.0F, ints_all(F32_INFINITY), rounded);
     rounded |= (ints)value & F32_SIGN;
-    return (floats)ints_select(magnitude > F32_INFINITY, ints_all(F32_MAGNITUDE), rounded);
+    return (floats)ints_select(magnitude > F32_INFINITY, ints_all(F32_NAN), rounded);
 }
 
-INLINE uints f16_bits(floats value) {
+ALWAYS_INLINE uints f16_bits(floats value) {
     ints rounded = (ints)round_to_f16(value), magnitude = rounded & F32_MAGNITUDE;
     uints bits = (uints)((floats)magnitude * 0x1p-112F) >> 13 & 0x7fff;
     return bits | (uints)(rounded & F32_SIGN) >> 16;
@@ -84,7 +82,8 @@ add_group_by_lane(const struct tensor_arithmetic *arithmetic, const struct facto
     return c;
 }
 
-INLINE floats round_units(const struct tensor_arithmetic *arithmetic, ints units, floats unit) {
+ALWAYS_INLINE floats round_units(const struct tensor_arithmetic *arithmetic, ints units,
+                                 floats unit) {
     ints negative = units >> 31, magnitude = (units ^ negative) - negative;
     // With the first bit that does not fit cleared, rounding to nearest truncates.
     floats kept = floats_convert(magnitude & ~(magnitude >> 24));
@@ -94,8 +93,8 @@ INLINE floats round_units(const struct tensor_arithmetic *arithmetic, ints units
 }
 
 // `count` is the arithmetic's group_products, as a constant.
-INLINE floats add_group(const struct tensor_arithmetic *arithmetic, unsigned count,
-                        const struct factor *a, const struct factor *b, floats c) {
+ALWAYS_INLINE floats add_group(const struct tensor_arithmetic *arithmetic, unsigned count,
+                               const struct factor *a, const struct factor *b, floats c) {
     ints top = ints_select(c == 0, ints_all(ZERO_EXPONENT), ((ints)c >> 23 & 0xff) - 127);
     for (unsigned k = 0; k < count; k++) top = ints_max(top, a[k].exponent + b[k].exponent);
     ints too_small = (top - LEAST_PLAIN_EXPONENT) & (ZERO_EXPONENT / 2 - top);
@@ -116,8 +115,8 @@ INLINE floats add_group(const struct tensor_arithmetic *arithmetic, unsigned cou
 }
 
 // Sums of such small integers are exact in a float.
-INLINE ints add_integer_products(unsigned count, const struct factor *a, const struct factor *b,
-                                 ints c, bool saturates) {
+ALWAYS_INLINE ints add_integer_products(unsigned count, const struct factor *a,
+                                        const struct factor *b, ints c, bool saturates) {
     floats parts[2] = {{0}};
     for (unsigned k = 0; k < count; k += 2) {
         parts[0] += a[k].value * b[k].value;
@@ -129,7 +128,7 @@ INLINE ints add_integer_products(unsigned count, const struct factor *a, const s
 }
 
 // Old PTX allows .satfinite on floating-point results, where a NaN becomes 0.
-INLINE floats make_finite(floats value, enum element element) {
+ALWAYS_INLINE floats make_finite(floats value, enum element element) {
     floats magnitude = (floats)((ints)value & F32_MAGNITUDE);
     float largest = element == ELEMENT_f16 ? 65504 : FLT_MAX;
     ints limit = ((ints)value & F32_SIGN) | (int32_t)bits_from_f32(largest);
@@ -137,8 +136,9 @@ INLINE floats make_finite(floats value, enum element element) {
 }
 
 // Reads `count` elements of each lane of C. Integers keep their bits.
-INLINE void read_accumulator(floats (*sums)[WORD_VECTORS], unsigned count, const struct warp *warp,
-                             const uint32_t *places, enum element element) {
+ALWAYS_INLINE void read_accumulator(floats (*sums)[WORD_VECTORS], unsigned count,
+                                    const struct warp *warp, const uint32_t *places,
+                                    enum element element) {
     for (unsigned i = 0; i < count; i++)
         for (unsigned v = 0; v < WORD_VECTORS; v++)
             sums[i][v] =
@@ -147,8 +147,8 @@ INLINE void read_accumulator(floats (*sums)[WORD_VECTORS], unsigned count, const
                     : (floats)vectors_at(warp, places[i])[v];
 }
 
-INLINE void write_accumulator(struct warp *warp, const struct op *op, floats (*sums)[WORD_VECTORS],
-                              enum element element) {
+ALWAYS_INLINE void write_accumulator(struct warp *warp, const struct op *op,
+                                     floats (*sums)[WORD_VECTORS], enum element element) {
     const struct op_lists *lists = op->lists;
     size_t count = (size_t)lists->out_count * (element == ELEMENT_f16 ? 2 : 1);
     for (size_t i = 0; op->mode.flags & FLAG_satfinite && element != ELEMENT_s32 && i < count; i++)

@@ -5,17 +5,17 @@
 enum { DEPTH = 4, UPPER_QUAD = WARP_LANES / 2 };
 
 // The lane that has line `line` of the product in which `lane` takes part.
-INLINE uint32_t lane_of_line(uint32_t lane, uint32_t line) {
+ALWAYS_INLINE uint32_t lane_of_line(uint32_t lane, uint32_t line) {
     return (lane & (UPPER_QUAD - QUAD_LANES)) + line % QUAD_LANES + line / QUAD_LANES * UPPER_QUAD;
 }
 
 // Where a lane's element `i` of C or D lies.
-INLINE uint32_t row_of(uint32_t lane, uint32_t i, enum element element) {
+ALWAYS_INLINE uint32_t row_of(uint32_t lane, uint32_t i, enum element element) {
     uint32_t in_quad = element == ELEMENT_f16 ? lane % QUAD_LANES : (lane & 1) + (i & 2);
     return lane / UPPER_QUAD * QUAD_LANES + in_quad;
 }
 
-INLINE uint32_t column_of(uint32_t lane, uint32_t i, enum element element) {
+ALWAYS_INLINE uint32_t column_of(uint32_t lane, uint32_t i, enum element element) {
     return element == ELEMENT_f16 ? i : (i & 5) + (lane & 2);
 }
 
@@ -35,9 +35,9 @@ static void read_lines(uint32_t lines[QUAD_PAIR_INPUT_WORDS][WARP_LANES], const 
     }
 }
 
-INLINE void fetch_factors(struct factor factors[WORD_VECTORS][DEPTH],
-                          uint32_t lines[QUAD_PAIR_INPUT_WORDS][WARP_LANES],
-                          const uint32_t *from_lanes) {
+ALWAYS_INLINE void fetch_factors(struct factor factors[WORD_VECTORS][DEPTH],
+                                 uint32_t lines[QUAD_PAIR_INPUT_WORDS][WARP_LANES],
+                                 const uint32_t *from_lanes) {
     for (unsigned word = 0; word < QUAD_PAIR_INPUT_WORDS; word++) {
         LANES(packed);
         lanes_look_up(packed, lines[word], from_lanes);

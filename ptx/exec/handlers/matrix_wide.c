@@ -5,18 +5,18 @@
 // These products have one column of tiles.
 enum { MAX_ROW_TILES = 2, F64_WORDS = 2 };
 
-INLINE void join_f64(double *to, const void *low_words, const void *high_words) {
+ALWAYS_INLINE void join_f64(double *to, const void *low_words, const void *high_words) {
     const uint32_t *low = low_words, *high = high_words;
     EACH_LANE (lane) to[lane] = f64_from_bits((uint64_t)high[lane] << 32 | low[lane]);
 }
 
-INLINE void split_f64(uint32_t *low, uint32_t *high, const double *from) {
+ALWAYS_INLINE void split_f64(uint32_t *low, uint32_t *high, const double *from) {
     EACH_LANE (lane) low[lane] = bits_from_f64(from[lane]);
     EACH_LANE (lane) high[lane] = bits_from_f64(from[lane]) >> 32;
 }
 
 // Gives each lane element `k` of its row of a tile of A.
-INLINE void spread_row(double *to, const struct warp *warp, const uint32_t *tile, int k) {
+ALWAYS_INLINE void spread_row(double *to, const struct warp *warp, const uint32_t *tile, int k) {
     ints halves[F64_WORDS][WORD_VECTORS];
     for (unsigned word = 0; word < F64_WORDS; word++)
         for (unsigned v = 0; v < WORD_VECTORS; v++)
@@ -25,8 +25,8 @@ INLINE void spread_row(double *to, const struct warp *warp, const uint32_t *tile
 }
 
 // Gives each lane element `k` of one of its two columns of a tile of B.
-INLINE void spread_column(double *to, const struct warp *warp, const uint32_t *tile, int column,
-                          int k) {
+ALWAYS_INLINE void spread_column(double *to, const struct warp *warp, const uint32_t *tile,
+                                 int column, int k) {
     ints halves[F64_WORDS][WORD_VECTORS];
     for (unsigned word = 0; word < F64_WORDS; word++)
         for (unsigned v = 0; v < WORD_VECTORS; v++)
@@ -35,17 +35,17 @@ INLINE void spread_column(double *to, const struct warp *warp, const uint32_t *t
     join_f64(to, halves[0], halves[1]);
 }
 
-static __attribute__((noinline)) void add_directed(double *sums, const double *a, const double *b,
-                                                   enum rounding rounding) {
+NEVER_INLINE void add_directed(double *sums, const double *a, const double *b,
+                               enum rounding rounding) {
     set_rounding(rounding);
     EACH_LANE (lane) sums[lane] = fma(a[lane], b[lane], sums[lane]);
     set_rounding(ROUND_NEAREST);
 }
 
 // Products are added in order, each by a fused multiply-add.
-INLINE void add_f64_tiles(double sums[ACCUMULATOR_LANE_ELEMENTS][WARP_LANES],
-                          const struct warp *warp, const uint32_t *a, const uint32_t *b,
-                          enum rounding rounding) {
+ALWAYS_INLINE void add_f64_tiles(double sums[ACCUMULATOR_LANE_ELEMENTS][WARP_LANES],
+                                 const struct warp *warp, const uint32_t *a, const uint32_t *b,
+                                 enum rounding rounding) {
     for (int k = 0; k < QUAD_LANES; k++) {
         double row[WARP_LANES], column[WARP_LANES];
         spread_row(row, warp, a, k);

@@ -38,7 +38,7 @@ HANDLER(mbarrier_init) {
     return true;
 }
 
-INLINE bool update(struct warp *warp, const struct op *op, uint32_t lanes, bool drops) {
+ALWAYS_INLINE bool update(struct warp *warp, const struct op *op, uint32_t lanes, bool drops) {
     struct memory_access access;
     if (!find_barriers(warp, op, lanes, &access)) return false;
     const uint32_t *counts = in_word(warp, op, 2), *transactions = in_word(warp, op, 4);
@@ -64,8 +64,8 @@ HANDLER(mbarrier_update) { return update(warp, op, lanes, false); }
 HANDLER(mbarrier_drop) { return update(warp, op, lanes, true); }
 
 // The lowest bit of `phases[lane] >> shift` is the parity of the phase that a lane asks about.
-INLINE bool test(struct warp *warp, const struct op *op, uint32_t lanes, const uint32_t *phases,
-                 unsigned shift) {
+ALWAYS_INLINE bool test(struct warp *warp, const struct op *op, uint32_t lanes,
+                        const uint32_t *phases, unsigned shift) {
     struct memory_access access;
     if (!find_barriers(warp, op, lanes, &access)) return false;
     uint32_t odd = 0, askers = access.shape == SHAPE_UNIFORM ? 1 : lanes;

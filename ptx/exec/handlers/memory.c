@@ -2,15 +2,16 @@
 // them in the step for the timing model, and moves the data by the quickest way their shape allows.
 #include "ptx/exec/handlers/addresses.h"
 
-INLINE bool find_own_offsets(struct memory_access *access, const struct warp *warp,
-                             const struct op *op, uint32_t lanes, enum access_kind kind) {
+ALWAYS_INLINE bool find_own_offsets(struct memory_access *access, const struct warp *warp,
+                                    const struct op *op, uint32_t lanes, enum access_kind kind) {
     return find_offsets(access, op, lanes, kind, in_word(warp, op, 0), op->immediate);
 }
 
 // With fewer, a load goes lane by lane.
 enum { LEAST_LANES_TO_GATHER = 8 };
 
-INLINE void load_uniform(struct warp *warp, const struct op *op, const char *from, uint32_t lanes) {
+ALWAYS_INLINE void load_uniform(struct warp *warp, const struct op *op, const char *from,
+                                uint32_t lanes) {
     uint32_t values[4];
     uints result[WORD_VECTORS];
     read_whole(values, from, op->bytes);
@@ -21,8 +22,8 @@ INLINE void load_uniform(struct warp *warp, const struct op *op, const char *fro
 }
 
 // From the 32 words at `window`, at these offsets in bytes.
-INLINE void load_from_window(struct warp *warp, const struct op *op, const void *window,
-                             const uints offsets[WORD_VECTORS], uint32_t lanes) {
+ALWAYS_INLINE void load_from_window(struct warp *warp, const struct op *op, const void *window,
+                                    const uints offsets[WORD_VECTORS], uint32_t lanes) {
     uints result[WORD_VECTORS];
     for (unsigned i = 0, count = op->bytes / 4U; i < count; i++) {
         EACH_VECTOR(v) result[v] = uints_look_up(window, offsets[v] / 4 + i);
@@ -52,8 +53,8 @@ NEVER_INLINE void load_consecutive(struct warp *warp, const struct op *op, const
         out_interleaved(warp, op, from, 4, ALL_LANES);
 }
 
-INLINE void load(struct warp *warp, const struct op *op, const struct memory_access *access,
-                 const char *memory, bool may_overread) {
+ALWAYS_INLINE void load(struct warp *warp, const struct op *op, const struct memory_access *access,
+                        const char *memory, bool may_overread) {
     const char *first = memory + access->lowest;
     // Another thread may be writing a coherent load's words, which must then come together.
     bool by_words = op->bytes == 4 || (op->bytes > 4 && !(op->mode.flags & FLAG_coherent));
@@ -83,21 +84,22 @@ INLINE void load(struct warp *warp, const struct op *op, const struct memory_acc
 
 // A store of what is already there is no progress. The first store after a look for a deadlock
 // nearly always settles it, so this costs nothing.
-INLINE void note_store(struct warp *warp, const struct op *op, const struct memory_access *access,
-                       const char *memory) {
+ALWAYS_INLINE void note_store(struct warp *warp, const struct op *op,
+                              const struct memory_access *access, const char *memory) {
     if (UNLIKELY(!warp->sm->changed))
         warp->sm->changed = access_would_change(access, DATA_OF(warp, op), memory);
 }
 
-INLINE void perform(struct warp *warp, const struct op *op, const struct memory_access *access,
-                    enum access_kind kind, char *memory, bool may_overread) {
+ALWAYS_INLINE void perform(struct warp *warp, const struct op *op,
+                           const struct memory_access *access, enum access_kind kind, char *memory,
+                           bool may_overread) {
     if (kind == ACCESS_LOAD) load(warp, op, access, memory, may_overread);
     if (kind == ACCESS_STORE) note_store(warp, op, access, memory);
     if (kind == ACCESS_STORE) access_store(access, DATA_OF(warp, op), memory);
     if (kind == ACCESS_ATOMIC) access_atomic(warp, op, access, DATA_OF(warp, op), memory);
 }
 
-INLINE void note_access(struct warp *warp, const struct op *op, enum access_kind kind) {
+ALWAYS_INLINE void note_polling(struct warp *warp, const struct op *op, enum access_kind kind) {
     if ((kind == ACCESS_LOAD && op->mode.flags & (FLAG_coherent | FLAG_uncached)) ||
         (kind == ACCESS_ATOMIC && op->out[0]))
         spin_note_poll(warp, in_word(warp, op, 0)[lowest_bit(warp->active)]);
@@ -106,12 +108,17 @@ INLINE void note_access(struct warp *warp, const struct op *op, enum access_kind
         warp->tries_lock = true;
 }
 
-INLINE void count_shared(struct sm_state *sm, const struct op *op, uint32_t lanes) {
+ALWAYS_INLINE void count_shared(struct sm_state *sm, const struct op *op, uint32_t lanes) {
     sm->counts.shared_thread_insts += (1 + (uint64_t)op->merged_accesses) * count_bits(lanes);
 }
 
-INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes,
-                          enum access_kind kind) {
+// Of an atomic that has been done.
+ALWAYS_INLINE void keep_timed_lanes(const struct op *op, struct memory_access *access) {
+    if (op->one_lane_timed) access->lanes &= -access->lanes;
+}
+
+ALWAYS_INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes,
+                                 enum access_kind kind) {
     struct sm_state *sm = warp->sm;
     struct memory_access shared, *access = &shared;
     if (UNLIKELY(find_own_offsets(access, warp, op, lanes, kind) ||
@@ -119,7 +126,7 @@ INLINE bool access_shared(struct warp *warp, const struct op *op, uint32_t lanes
         return access_check_window(warp, op, access, "shared", sm->shared_bytes);
     count_shared(sm, op, lanes);
     perform(warp, op, access, kind, warp->shared, true);
-    if (kind == ACCESS_ATOMIC && op->one_lane_timed) access->lanes &= -access->lanes;
+    if (kind == ACCESS_ATOMIC) keep_timed_lanes(op, access);
     if (sm->step->note_shared) sm->step->note_shared(sm->step, op->machine_ops, access);
     return true;
 }
@@ -155,7 +162,6 @@ static bool access_local(struct warp *warp, const struct op *op, uint32_t lanes,
     in_host.shape = SHAPE_SCATTERED;
     EACH_LANE (lane) in_host.low[lane] += lane * local_bytes;
     perform(warp, op, &in_host, kind, warp->local, false);
-
     interleave_local(warp, op, access);
     return true;
 }
@@ -164,7 +170,7 @@ static bool access_local(struct warp *warp, const struct op *op, uint32_t lanes,
 static bool access_spill(struct warp *warp, const struct op *op, uint32_t lanes,
                          enum access_kind kind) {
     struct memory_access *access = &warp->sm->step->memory;
-    if (!warp->sm->grid->defers) return true;
+    if (!warp->sm->grid->is_timed) return true;
     find_own_offsets(access, warp, op, lanes, kind);
     interleave_local(warp, op, access);
     return true;
@@ -198,15 +204,15 @@ static bool access_parameters(struct warp *warp, const struct op *op, uint32_t l
     return true;
 }
 
-INLINE bool perform_global(struct warp *warp, const struct op *op, struct memory_access *access,
-                           enum access_kind kind) {
+ALWAYS_INLINE bool perform_global(struct warp *warp, const struct op *op,
+                                  struct memory_access *access, enum access_kind kind) {
     struct sm_state *sm = warp->sm;
     const struct ptx_grid *grid = sm->grid;
     access->space = op->mode.space == PTX_SPACE_CONST ? SPACE_CONSTANT : SPACE_GLOBAL;
     access->bypass_l1 = kind == ACCESS_ATOMIC || op->mode.flags & (FLAG_coherent | FLAG_uncached);
     count_access(sm, access);
-    if (kind == ACCESS_STORE && grid->defers) note_store(warp, op, access, grid->memory.base);
-    if (kind != ACCESS_LOAD && grid->defers)
+    if (kind == ACCESS_STORE && grid->is_timed) note_store(warp, op, access, grid->memory.base);
+    if (kind != ACCESS_LOAD && grid->is_timed)
         return pending_add(warp, op, access, DATA_OF(warp, op));
     if (UNLIKELY(access->lowest < sm->pending_end &&
                  sm->pending_lowest < access->highest + op->bytes))
@@ -223,8 +229,8 @@ NEVER_INLINE bool access_global_slowly(struct warp *warp, const struct op *op,
     return goes_on;
 }
 
-INLINE bool access_global(struct warp *warp, const struct op *op, uint32_t lanes,
-                          enum access_kind kind) {
+ALWAYS_INLINE bool access_global(struct warp *warp, const struct op *op, uint32_t lanes,
+                                 enum access_kind kind) {
     struct memory_access *access = &warp->sm->step->memory;
     if (UNLIKELY(!find_global(access, warp, op, lanes, kind)))
         return access_global_slowly(warp, op, access);
@@ -276,9 +282,9 @@ static bool access_generic(struct warp *warp, const struct op *op, uint32_t lane
     return true;
 }
 
-INLINE bool access_any(struct warp *warp, const struct op *op, uint32_t lanes,
-                       enum access_kind kind) {
-    note_access(warp, op, kind);
+ALWAYS_INLINE bool access_any(struct warp *warp, const struct op *op, uint32_t lanes,
+                              enum access_kind kind) {
+    note_polling(warp, op, kind);
     if (op->mode.space == PTX_SPACE_GLOBAL) return access_global(warp, op, lanes, kind);
     return op->mode.space ? access_space(warp, op, lanes, kind, op->mode.space)
                           : access_generic(warp, op, lanes, kind);
@@ -289,13 +295,12 @@ HANDLER(store) { return access_any(warp, op, lanes, ACCESS_STORE); }
 
 HANDLER(atomic) {
     bool goes_on = access_any(warp, op, lanes, ACCESS_ATOMIC);
-    struct memory_access *timed = &warp->sm->step->memory;
-    if (op->one_lane_timed) timed->lanes &= -timed->lanes;
+    keep_timed_lanes(op, &warp->sm->step->memory); // a shared access has been reported already
     return goes_on;
 }
 
 NEVER_INLINE bool load_any_shared(struct warp *warp, const struct op *op, uint32_t lanes) {
-    note_access(warp, op, ACCESS_LOAD);
+    note_polling(warp, op, ACCESS_LOAD);
     return access_shared(warp, op, lanes, ACCESS_LOAD);
 }
 
@@ -309,8 +314,8 @@ struct shared_window {
     uint32_t start;
 };
 
-INLINE bool find_window(struct shared_window *window, const struct warp *warp, const struct op *op,
-                        uint32_t lanes) {
+ALWAYS_INLINE bool find_window(struct shared_window *window, const struct warp *warp,
+                               const struct op *op, uint32_t lanes) {
     uint32_t first = in_word(warp, op, 0)[lowest_bit(lanes)], bytes = op->bytes;
     window->start = first + op->immediate;
     EACH_VECTOR(v) window->offsets[v] = in_vectors(warp, op, 0)[v] - first;
@@ -323,8 +328,8 @@ INLINE bool find_window(struct shared_window *window, const struct warp *warp, c
     return !((lanes & ~sound) | (window->start & (bytes - 1)));
 }
 
-INLINE bool report_window(const struct shared_window *window, struct sm_state *sm,
-                          const struct op *op, uint32_t lanes, enum access_kind kind) {
+ALWAYS_INLINE bool report_window(const struct shared_window *window, struct sm_state *sm,
+                                 const struct op *op, uint32_t lanes, enum access_kind kind) {
     count_shared(sm, op, lanes);
     if (!sm->step->note_shared) return true;
     struct memory_access access;

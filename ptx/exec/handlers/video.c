@@ -3,22 +3,10 @@
 
 #include "ptx/exec/handlers/lanes.h"
 
-typedef __int128 int128;
-
-static int64_t extended(uint64_t value, unsigned bits, bool is_signed) {
-    unsigned spare = 64 - bits;
-    return is_signed ? (int64_t)(value << spare) >> spare : (int64_t)(value & low_bits(bits));
-}
-
 static int64_t source(const struct lane *x, struct video_elements from, unsigned element) {
     unsigned index = from.selection >> VIDEO_INDEX_BITS * element & low_bits(VIDEO_INDEX_BITS),
              bits = 8 * from.bytes;
-    return extended((x->b << 32 | x->a) >> bits * index, bits, from.is_signed);
-}
-
-static int64_t saturate(int128 value, struct video_elements to) {
-    int64_t most = low_bits(8 * to.bytes - to.is_signed), least = to.is_signed ? -most - 1 : 0;
-    return value < least ? least : value > most ? most : (int64_t)value;
+    return extend_bits((x->b << 32 | x->a) >> bits * index, bits, from.is_signed);
 }
 
 static int128 operate(const struct lane *x, enum video_operation operation, int128 a, int128 b) {
@@ -44,12 +32,13 @@ static int128 operate(const struct lane *x, enum video_operation operation, int1
 HANDLER_BY_LANE(video) {
     enum { SATURATED_BITS = 34 }; // a left shift's higher bits are lost before it is clamped
     union video_form form = {.immediate = x->immediate};
-    int128 result = extended(x->c, 32, form.d.is_signed);
+    int128 result = extend_bits(x->c, 32, form.d.is_signed);
     EACH_BIT (element, form.d.selection) {
         int128 value =
             operate(x, form.operation, source(x, form.a, element), source(x, form.b, element));
         if (x->mode.flags & FLAG_sat)
-            value = saturate(extended(value, SATURATED_BITS, true), form.d);
+            value = saturate(extend_bits(value, SATURATED_BITS, true), 8 * form.d.bytes,
+                             form.d.is_signed);
         unsigned bits = 8 * form.d.bytes, at = bits * element;
         result = form.second_step
                      ? operate(x, form.second_step, value, result)
@@ -61,9 +50,9 @@ HANDLER_BY_LANE(video) {
 HANDLER_BY_LANE(vmad) {
     union video_form form = {.immediate = x->immediate};
     int128 product = (int128)source(x, form.a, 0) * source(x, form.b, 0);
-    int64_t addend = extended(x->c, 32, form.d.is_signed);
+    int64_t addend = extend_bits(x->c, 32, form.d.is_signed);
     int128 result = ((form.negates_product ? -product : product) +
                      (form.negates_c ? -addend : addend) + form.adds_one) >>
                     form.scale_bits;
-    return x->mode.flags & FLAG_sat ? saturate(result, form.d) : result;
+    return x->mode.flags & FLAG_sat ? saturate(result, 8 * form.d.bytes, form.d.is_signed) : result;
 }

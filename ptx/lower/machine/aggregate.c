@@ -52,7 +52,7 @@ static void aggregate(struct lowering *l, struct node **link) {
 }
 
 void aggregate_atomics(struct lowering *l) {
-    if (l->generation < VOLTA) return;
+    if (l->capability < VOLTA) return;
     EACH_BLOCK (block, l->function)
         for (struct node **link = &block->first, *node; (node = *link); link = &node->next)
             if (can_aggregate(l, node) && node->machine.in_count >= 4) aggregate(l, link);

@@ -50,6 +50,6 @@ static void balance_block(const struct lowering *l, const struct basic_block *bl
 }
 
 void balance_pipes(struct lowering *l) {
-    if (l->generation >= VOLTA)
+    if (l->capability >= VOLTA)
         EACH_BLOCK (block, l->function) balance_block(l, block);
 }

@@ -52,7 +52,7 @@ static void announce_meetings(struct lowering *l, struct basic_block *block) {
     struct node **link = &block->first;
     while (*link != block->last) link = &(*link)->next;
     for (uint32_t i = 0; i < block->visit; i++) {
-        if (l->generation >= VOLTA && l->generation < AMPERE) link = add_op(l, link, SASS_BMOV);
+        if (l->capability >= VOLTA && l->capability < AMPERE) link = add_op(l, link, SASS_BMOV);
         link = add_op(l, link, SASS_BSSY);
     }
 }
@@ -61,11 +61,11 @@ static void announce_meetings(struct lowering *l, struct basic_block *block) {
 // work out where in its cluster the block's shared memory is.
 static void add_prologue(struct lowering *l, uint64_t spaces) {
     struct node **link = &l->function->entry->first;
-    link = add_op(l, link, l->generation >= HOPPER ? SASS_LDC : SASS_MOV);
+    link = add_op(l, link, l->capability >= HOPPER ? SASS_LDC : SASS_MOV);
     if (is_volta(l)) link = add_op(l, link, SASS_SHFL);
-    if (l->generation >= AMPERE && spaces & (1 << PTX_SPACE_GLOBAL | 1 << PTX_SPACE_GENERIC))
+    if (l->capability >= AMPERE && spaces & (1 << PTX_SPACE_GLOBAL | 1 << PTX_SPACE_GENERIC))
         link = add_op(l, link, SASS_ULDC);
-    if (l->generation >= HOPPER && spaces & 1 << PTX_SPACE_SHARED)
+    if (l->capability >= HOPPER && spaces & 1 << PTX_SPACE_SHARED)
         add_op(l, add_op(l, add_op(l, link, SASS_S2UR), SASS_UMOV), SASS_ULEA);
 }
 
@@ -79,5 +79,5 @@ void add_overheads(struct lowering *l) {
         mark_meeting(l, block);
     }
     EACH_BLOCK (block, l->function) announce_meetings(l, block);
-    if (l->function == l->functions) add_prologue(l, spaces);
+    if (in_kernel(l)) add_prologue(l, spaces);
 }

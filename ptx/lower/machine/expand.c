@@ -116,7 +116,7 @@ static void fill_step(struct lowering *l, struct node *node, const struct step *
         enum step_operand result = results & UINT8_MAX;
         if (result >= T0) {
             bool is_double = step->opcode == SASS_DFMA || step->opcode == SASS_DMUL;
-            bound[result] = (struct wide){new_temporary(l), is_double ? new_temporary(l) : 0};
+            bound[result] = new_wide_temporary(l, is_double);
             l->function->values[bound[result].low].is_predicate = result >= P0;
         }
         machine_write(node, bound[result].low);
@@ -167,7 +167,7 @@ static void read_through_parts(struct node *node, value_id *sources, uint32_t va
 
 // Where ptxas could tell every index, it kept the kernel's arrays in registers and left no frame.
 static bool is_kept_in_register(const struct lowering *l, const struct node *node) {
-    return (node->code == CODE_LDL || node->code == CODE_STL) && l->function == l->functions &&
+    return (node->code == CODE_LDL || node->code == CODE_STL) && in_kernel(l) &&
            l->options.compiled.registers && !l->options.compiled.frame_bytes;
 }
 

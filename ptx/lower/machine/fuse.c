@@ -72,7 +72,7 @@ static void take_operands(struct usage *usage, struct node *user, unsigned opera
     struct wide old = operand_in(user->machine.ins, operand);
     count_reads(usage, old, -1);
     bool source_goes = is_steady(usage, old.low) && !usage->of[old.low].reads;
-    node_put(user->machine.ins, operand, operand_in(source->machine.ins, 0));
+    put_operand(user->machine.ins, operand, operand_in(source->machine.ins, 0));
     for (unsigned i = 0; i < count; i++) {
         if (i) machine_read(user, operand_in(source->machine.ins, i));
         if (!source_goes) count_reads(usage, operand_in(source->machine.ins, i), 1);

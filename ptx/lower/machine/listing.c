@@ -1,8 +1,7 @@
 // Prints a function's machine ops, each beside the PTX that it came from.
-#include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/plain_text.h"
 #include "ptx/lower/machine/machine.h"
 
 enum { MACHINE_COLUMNS = 52, OP_TEXT_BYTES = 512, MOST_OPERANDS_SHOWN = 8 };
@@ -16,7 +15,7 @@ struct lister {
 };
 
 static void print_constant(const struct lowering *l, FILE *out, value_id id) {
-    struct constant constant = l->constants[id & ~VALUE_CONSTANT];
+    struct constant constant = constant_of(l, id);
     switch (constant.kind) {
     case CONSTANT_NUMBER: fprintf(out, constant.number < 10 ? "%u" : "%#x", constant.number); break;
     case CONSTANT_PARAMETER: fprintf(out, "c[param+%u]", constant.number); break;
@@ -79,26 +78,17 @@ static void print_op(const struct lowering *l, FILE *out, const struct node *nod
         fprintf(out, " -> B%u", node->block->successors[0]->visit);
 }
 
-// Blanks run together, and what a terminal might obey is not passed on.
-static void print_text(FILE *out, struct ptx_location location) {
-    int length;
-    const char *text = ptx_line_text(location.module, location.line, &length);
-    fputs("  ", out);
-    for (int i = 0; i < length; i++) {
-        unsigned char byte = text[i];
-        if (!isspace(byte))
-            fputc(iscntrl(byte) ? '?' : byte, out);
-        else if (i && !isspace((unsigned char)text[i - 1]))
-            fputc(' ', out);
-    }
-}
-
 // The text of a line is given once for a run of its ops.
 static void print_row(struct lister *lister, const char *op,
                       const struct ptx_statement *statement) {
     uint32_t line = statement->location.line;
     fprintf(lister->out, "    %-*s %6u", MACHINE_COLUMNS, op, line);
-    if (line != lister->last_line) print_text(lister->out, statement->location);
+    if (line != lister->last_line) {
+        int length;
+        const char *text = ptx_line_text(statement->location.module, line, &length);
+        fputs("  ", lister->out);
+        print_plainly(lister->out, text, length);
+    }
     fputc('\n', lister->out);
     lister->last_line = line;
 }
@@ -144,7 +134,7 @@ void list_function(struct lowering *l, FILE *out) {
                     node->op.statement->location.line;
     }
     if (lister.lines) qsort(lister.lines, lister.line_count, sizeof *lister.lines, compare_lines);
-    if (function != l->functions) fprintf(out, "function %s\n", function->symbol->name);
+    if (!in_kernel(l)) fprintf(out, "function %s\n", function->symbol->name);
     for (const struct basic_block *block = function->entry; block; block = block->next) {
         if (!block->rank) continue;
         fprintf(out, "  B%u:\n", block->visit);

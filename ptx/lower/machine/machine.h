@@ -8,11 +8,8 @@
 // The stack pointer, and one that ptxas always leaves over.
 enum { ABI_REGISTERS = 2 };
 
-// The compute capabilities, times ten, at which ptxas's habits change.
-enum { VOLTA = 70, TURING = 75, AMPERE = 80, HOPPER = 90 };
-
 static inline bool is_volta(const struct lowering *l) {
-    return l->generation >= VOLTA && l->generation < TURING;
+    return l->capability >= VOLTA && l->capability < TURING;
 }
 
 // sides.c
@@ -30,6 +27,15 @@ enum home home_of(const struct lowering *l, struct wide operand);
 // Whether the value takes one of a thread's registers.
 bool takes_register(const struct function *function, value_id id);
 static inline uint32_t operand_count(const struct node *node) { return node->machine.in_count / 2; }
+// The words that the machine side reads, and then those that it writes.
+static inline uint32_t machine_value_count(const struct node *node) {
+    return node->machine.in_count + node->machine.out_count;
+}
+static inline value_id machine_value(const struct node *node, uint32_t index) {
+    const struct machine_side *machine = &node->machine;
+    return index < machine->in_count ? machine->ins[index]
+                                     : machine->outs[index - machine->in_count];
+}
 // Gives a machine op the opcode, class and price of the node's. It needs its registers first.
 void machine_price(const struct lowering *l, const struct node *node, unsigned first_predicate,
                    struct machine_op *op);
@@ -41,6 +47,7 @@ void expand_codes(struct lowering *l);
 // How many machine ops the node is before any fusion; UINT32_MAX if they include a branch.
 uint32_t straight_length(const struct lowering *l, const struct node *node);
 
+// share.c, fuse.c, aggregate.c, uniform.c and operands.c
 void share_results(struct lowering *l);
 void fuse_ops(struct lowering *l);
 void aggregate_atomics(struct lowering *l);
@@ -49,6 +56,7 @@ void load_operands(struct lowering *l);
 // control.c
 void price_jumps(struct lowering *l);
 void add_overheads(struct lowering *l);
+// balance.c, spill.c and schedule.c
 void balance_pipes(struct lowering *l);
 void spill_registers(struct lowering *l);
 void schedule_nodes(struct lowering *l);

@@ -18,15 +18,14 @@ struct loader {
 // Parameters lie side by side, and one op loads an aligned pair.
 static bool share_a_load(const struct lowering *l, struct wide a, struct wide b) {
     if (is_register(a.low) || is_register(b.low) || a.high || b.high) return false;
-    struct constant first = l->constants[a.low & ~VALUE_CONSTANT],
-                    second = l->constants[b.low & ~VALUE_CONSTANT];
-    return l->generation >= HOPPER && first.kind == CONSTANT_PARAMETER &&
+    struct constant first = constant_of(l, a.low), second = constant_of(l, b.low);
+    return l->capability >= HOPPER && first.kind == CONSTANT_PARAMETER &&
            second.kind == CONSTANT_PARAMETER && first.number / 8 == second.number / 8;
 }
 
 static enum sass_opcode move_opcode(const struct lowering *l, enum home from, enum home to) {
     if (to == HOME_UNIFORM) return from == HOME_BANK ? SASS_ULDC : SASS_UMOV;
-    return from == HOME_BANK && l->generation >= HOPPER ? SASS_LDC : SASS_MOV;
+    return from == HOME_BANK && l->capability >= HOPPER ? SASS_LDC : SASS_MOV;
 }
 
 static struct wide add_moves(struct loader *loader, struct wide from, enum home to) {
@@ -58,7 +57,7 @@ static void move_operand(struct loader *loader, struct node *node, unsigned oper
         move = &loader->recent[loader->move_count++ % REMEMBERED_MOVES];
         *move = (struct move){from, add_moves(loader, from, to), to};
     }
-    node_put(node->machine.ins, operand, move->to);
+    put_operand(node->machine.ins, operand, move->to);
 }
 
 // A move's result serves only until its source is written again.
@@ -91,7 +90,7 @@ static bool is_long_number(const struct lowering *l, struct wide operand) {
 
 static void load_for_arithmetic(struct loader *loader, struct node *node) {
     const struct lowering *l = loader->l;
-    bool is_hopper = l->generation >= HOPPER;
+    bool is_hopper = l->capability >= HOPPER;
     unsigned kept = 0;
     enum home kept_home = HOME_REGISTER;
     for (unsigned i = 0; i < operand_count(node); i++) {

@@ -89,21 +89,11 @@ static void add_dependences(struct scheduler *s, struct item *item, enum side si
     }
 }
 
-static value_id machine_value(const struct item *item, uint32_t index) {
-    const struct machine_side *machine = &item->node->machine;
-    return index < machine->in_count ? machine->ins[index]
-                                     : machine->outs[index - machine->in_count];
-}
-
-static uint32_t machine_value_count(const struct item *item) {
-    return item->node->machine.in_count + item->node->machine.out_count;
-}
-
 static void note_lives(struct scheduler *s, struct item *item) {
     const struct function *function = s->l->function;
     uint32_t end_position = s->items[s->count - 1].node->position;
-    for (uint32_t i = 0; i < machine_value_count(item); i++) {
-        value_id id = machine_value(item, i);
+    for (uint32_t i = 0; i < machine_value_count(item->node); i++) {
+        value_id id = machine_value(item->node, i);
         if (!takes_register(function, id)) continue;
         struct dependence **users = &mentions_of(s, SIDE_MACHINE, id)->users;
         if (*users && (*users)->item == item) continue;
@@ -176,8 +166,8 @@ static void find_heights(struct scheduler *s) {
 // The registers that would be free if the item ran now.
 static int32_t frees_now(const struct scheduler *s, const struct item *item) {
     int32_t count = 0;
-    for (uint32_t i = 0; i < machine_value_count(item); i++) {
-        value_id id = machine_value(item, i);
+    for (uint32_t i = 0; i < machine_value_count(item->node); i++) {
+        value_id id = machine_value(item->node, i);
         if (!takes_register(s->l->function, id)) continue;
         const struct dependence *users = mentions_of(s, SIDE_MACHINE, id)->users;
         bool is_last = users && users->item == item;
@@ -218,8 +208,8 @@ static struct item **choose(struct scheduler *s) {
 
 // Where the item was a value's last user, the one before it now is.
 static void pass_on_deaths(struct scheduler *s, struct item *item) {
-    for (uint32_t i = 0; i < machine_value_count(item); i++) {
-        value_id id = machine_value(item, i);
+    for (uint32_t i = 0; i < machine_value_count(item->node); i++) {
+        value_id id = machine_value(item->node, i);
         if (!takes_register(s->l->function, id)) continue;
         struct dependence **users = &mentions_of(s, SIDE_MACHINE, id)->users;
         if (!*users || (*users)->item != item) continue;

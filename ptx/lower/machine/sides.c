@@ -14,7 +14,7 @@ void machine_start(struct lowering *l, struct node *node, enum sass_opcode opcod
 
 void machine_read(struct node *node, struct wide operand) {
     if (!operand.low && !operand.high) return;
-    node_put(node->machine.ins, operand_count(node), operand);
+    put_operand(node->machine.ins, operand_count(node), operand);
     node->machine.in_count += 2;
 }
 
@@ -69,11 +69,11 @@ void machine_price(const struct lowering *l, const struct node *node, unsigned f
 uint32_t *find_pressure(struct lowering *l) {
     const struct function *function = l->function;
     find_lifetimes(l, SIDE_MACHINE);
-    uint32_t positions = function->ranked[function->ranked_count - 1]->last_position + 2;
+    uint32_t positions = last_position_of(function) + 2;
     uint32_t *live = PASS_NEW(l, uint32_t, positions);
     for (value_id id = 1; id < function->value_count; id++) {
         const struct value *value = &function->values[id];
-        if (!takes_register(function, id) || value->first_position > value->last_position) continue;
+        if (!takes_register(function, id) || !has_life(value)) continue;
         live[value->first_position]++;
         live[value->last_position + 1]--;
     }

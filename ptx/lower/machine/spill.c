@@ -42,14 +42,10 @@ static struct candidate *rank_values(struct lowering *l) {
     const struct function *function = l->function;
     struct candidate *all = PASS_NEW(l, struct candidate, function->value_count);
     EACH_BLOCK (block, function)
-        EACH_NODE (node, block) {
-            const struct machine_side *machine = &node->machine;
-            for (uint32_t i = 0; i < machine->in_count + machine->out_count; i++) {
-                value_id id =
-                    i < machine->in_count ? machine->ins[i] : machine->outs[i - machine->in_count];
-                if (is_register(id)) all[id].uses_per_position += runs_of(block);
-            }
-        }
+        EACH_NODE (node, block)
+            for (uint32_t i = 0; i < machine_value_count(node); i++)
+                if (is_register(machine_value(node, i)))
+                    all[machine_value(node, i)].uses_per_position += runs_of(block);
     for (value_id id = 0; id < function->value_count; id++) {
         const struct value *value = &function->values[id];
         all[id].value = id;
@@ -70,7 +66,7 @@ static uint32_t choose_values(struct lowering *l, uint32_t *live, struct spilled
          i++) {
         const struct value *value = &function->values[ranked[i].value];
         uint32_t at = value->first_position;
-        if (!takes_register(function, ranked[i].value) || at > value->last_position ||
+        if (!takes_register(function, ranked[i].value) || !has_life(value) ||
             value->last_position - at < 2 * REACH_NODES)
             continue;
         steps += value->last_position - at;
@@ -135,7 +131,7 @@ static struct node **store_after(struct lowering *l, struct node **link, struct 
 void spill_registers(struct lowering *l) {
     struct function *function = l->function;
     uint32_t frame_bytes = round_up(function->local_bytes, 4);
-    if (function != l->functions || frame_bytes >= l->most_local_bytes ||
+    if (!in_kernel(l) || frame_bytes >= l->most_local_bytes ||
         function->value_count < l->most_registers)
         return;
     function->local_bytes = frame_bytes;

@@ -21,7 +21,7 @@ static enum sass_opcode uniform_twin(const struct lowering *l, const struct node
     case SASS_LEA_HI:
     case SASS_LEA_HI_X: return SASS_ULEA;
     case SASS_S2R:
-        return l->generation >= HOPPER && !l->function->values[node->machine.outs[0]].varies
+        return l->capability >= HOPPER && !l->function->values[node->machine.outs[0]].varies
                    ? SASS_S2UR
                    : SASS_NONE;
     default: return SASS_NONE;
@@ -56,7 +56,7 @@ static bool demote(const struct lowering *l) {
 
 void choose_uniform_ops(struct lowering *l) {
     struct function *function = l->function;
-    if (l->generation < TURING || function != l->functions) return;
+    if (l->capability < TURING || !in_kernel(l)) return;
     for (value_id id = 1; id < function->value_count; id++)
         if (function->values[id].home == HOME_REGISTER) function->values[id].home = HOME_UNIFORM;
     for (unsigned pass = 0; pass < MAX_PASSES && demote(l); pass++) {

@@ -1,0 +1,7 @@
+// Writes users' text.
+#pragma once
+#include <stdio.h>
+
+// Up to `bytes` of the text, on one line. Blanks run together, and what a terminal might obey is
+// not passed on.
+void print_plainly(FILE *out, const char *text, size_t bytes);
