@@ -24,10 +24,7 @@ static bool take_prefix(struct span *text, const char *prefix) {
 }
 
 void module_version(struct parser *parser, struct span number, struct ptx_location at) {
-    parser->module->version_major = take_number(&number);
-    take_prefix(&number, ".");
-    parser->module->version_minor = take_number(&number);
-    if (!parser->module->version_major) parser_fail(parser, at, "PTX versions start at 1.0");
+    if (!take_number(&number)) parser_fail(parser, at, "PTX versions start at 1.0");
 }
 
 // 0 if `name` is not one.

@@ -141,7 +141,6 @@ struct ptx_module {
     const char *origin, *text;
     const char **line_starts; // NULL until ptx_index_lines
     uint32_t line_count;
-    uint32_t version_major, version_minor;
     uint32_t target;       // 75 for sm_75, 90 for sm_90a
     bool debug;            // .target has "debug"
     uint32_t address_bits; // 32 if not given

@@ -46,6 +46,14 @@ static const struct kernel_case RESULTS[] = {
      SET_UP "createpolicy.fractional.L2::evict_last.b64 %rd2, 0.5;"
             "cp.async.ca.shared.global.L2::cache_hint [%r1], [%rd1], 8, !%p0, %rd2;" WORD(1),
      0x07060504, 0},
+    {"a source among the kernel's parameters",
+     SET_UP "@%p0 cvta.param.u64 %rd1, out; cp.async.ca.shared.global [%r1], [%rd1], 8;" WORD(
+         0) "cvt.u32.u64 %r2, %rd0; @%p0 sub.u32 %r0, %r0, %r2;",
+     0, 31},
+    {"for every lane",
+     SET_UP "cvta.param.u64 %rd1, out; cp.async.ca.shared.global [%r1], [%rd1], 8;" WORD(
+         0) "cvt.u32.u64 %r2, %rd0; sub.u32 %r0, %r0, %r2;",
+     0, 0},
     {"a policy alone is no size",
      SET_UP
      "mov.u64 %rd2, 0; cp.async.ca.shared.global.L2::cache_hint [%r1], [%rd1], 8, %rd2;" WORD(1),
@@ -114,6 +122,8 @@ static const struct {
     {SET_UP "cp.async.cg.shared.global [%r1], [%rd1+8], 16;", ERROR_MISALIGNED_ADDRESS, "global"},
     {SET_UP "cp.async.cg.shared.global [%r1+4096], [%rd1], 16;", ERROR_ILLEGAL_ADDRESS, "shared"},
     {SET_UP "cp.async.cg.shared.global [%r1], [16], 16, 1;", ERROR_ILLEGAL_ADDRESS, "at 0x10,"},
+    {SET_UP "cvta.param.u64 %rd1, out; cp.async.ca.shared.global [%r1], [%rd1+8], 4;",
+     ERROR_ILLEGAL_ADDRESS, "not in device"},
     {SET_UP "mbarrier.init.b64 [%rd1], 1;", ERROR_ILLEGAL_ADDRESS, "not in shared memory"},
     {SET_UP "mbarrier.init.shared.b64 [s+4], 1;", ERROR_MISALIGNED_ADDRESS, "multiple of 8"},
     {INIT(2) "mbarrier.arrive.shared.b64 _, [bar], 3;", ERROR_ILLEGAL_INSTRUCTION, "awaits 2"},

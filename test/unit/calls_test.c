@@ -53,6 +53,9 @@ static const struct kernel_case RESULTS[] = {
      "mov.u64 %rd1, out; call (%rd2), peek, (%rd1); ld.param.u64 %rd0, [out];"
      "setp.eq.u64 %p0, %rd0, %rd2; selp.u32 %r0, 1, 0, %p0;",
      1, 1, 0, ".func (.reg .b64 r) peek(.reg .b64 at) { ld.param::entry.u64 r, [at]; ret; }"},
+    {"a callee's frame has its alignment",
+     ".local .b32 own; call (%r0), aligned; and.b32 %r0, %r0, 63;", 0, 0, 0,
+     ".func (.reg .b32 at) aligned() { .local .align 64 .b8 v[4]; mov.u32 at, v; ret; }"},
     {"each alloca is aligned and apart, whatever each lane asks",
      ".local .b32 own; st.local.u32 [own], 1000; mad.lo.u32 %r1, %r0, 4, 4; alloca.u32 %r2, %r1, "
      "64;"

@@ -3,23 +3,19 @@
 
 #include "test/unit/kernel_runner.h"
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 enum { FRAME_INSTS = 6 };
 
 static struct kernel_outcome outcome;
 
 static bool run_on(const char *gpu, const char *body) {
-    const char *aligned =
-        ".func (.reg .b32 at) aligned() { .local .align 64 .b8 v[4]; mov.u32 at, v; ret; }";
-    return kernel_run(gpu, "", &(struct kernel_case){.body = body, .declarations = aligned},
-                      &outcome);
+    return kernel_run(gpu, "", &(struct kernel_case){.body = body}, &outcome);
 }
 
 static bool run(const char *body) { return run_on("GTX480", body); }
 
-static const struct {
-    const char *name, *body;
-    uint32_t of_lane_0, of_lane_31;
-} RESULTS[] = {
+static const struct kernel_case RESULTS[] = {
     {"a copy keeps the value from the lap before",
      "mov.u32 %r2, 0; L: add.u32 %r1, %r2, 100; setp.eq.u32 %p0, %r2, 3; @%p0 bra E;"
      "mov.u32 %r3, %r1; add.u32 %r2, %r2, 1; bra L; E: mov.u32 %r0, %r3;",
@@ -80,12 +76,7 @@ static const struct {
      66, 66},
 };
 
-START_TEST(kernels_compute_what_the_manual_says) {
-    ck_assert_msg(run(RESULTS[_i].body), "%s: %s", RESULTS[_i].name, error_message(&outcome.error));
-    ck_assert_msg(outcome.results[0] == RESULTS[_i].of_lane_0 &&
-                      outcome.results[31] == RESULTS[_i].of_lane_31,
-                  "%s: %#x, %#x", RESULTS[_i].name, outcome.results[0], outcome.results[31]);
-}
+START_TEST(kernels_compute_what_the_manual_says) { assert_results(&RESULTS[_i]); }
 END_TEST
 
 START_TEST(folded_instructions_count_as_ptx_but_are_not_issued) {
@@ -157,12 +148,6 @@ START_TEST(stores_to_the_same_sectors_merge_while_they_wait) {
 }
 END_TEST
 
-START_TEST(a_callees_frame_has_its_alignment) {
-    ck_assert(run(".local .b32 own; call (%r0), aligned;"));
-    ck_assert_uint_eq(outcome.results[0] % 64, 0);
-}
-END_TEST
-
 static const struct {
     const char *body;
     enum error_kind kind;
@@ -176,6 +161,7 @@ static const struct {
     {"add.u32 %r0, %r0, 1.5;", ERROR_BAD_PTX, "does not suit"},
     {"bra NOWHERE;", ERROR_BAD_PTX, "k.ptx:5:5: this is not a label"},
     {"A: A:", ERROR_BAD_PTX, "A is declared twice"},
+    {".extern .shared .b8 d[];", ERROR_BAD_PTX, "must be declared outside functions"},
     {"ld.param.u64 %rd0, [out+8];", ERROR_BAD_PTX, "outside out"},
     {"st.param.u64 [out], 0;", ERROR_BAD_PTX, "read-only"},
     {"ld.global.v2.u32 {%r0}, [%rd0];", ERROR_BAD_PTX, "expected a vector of 2"},
@@ -207,7 +193,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, shared_memory_costs_the_same_through_a_generic_address);
     tcase_add_test(tests, a_warp_that_adds_to_one_address_makes_one_atomic);
     tcase_add_test(tests, stores_to_the_same_sectors_merge_while_they_wait);
-    tcase_add_test(tests, a_callees_frame_has_its_alignment);
     tcase_add_loop_test(tests, what_cannot_be_lowered_is_named_and_pointed_at, 0,
                         COUNT_OF(REFUSALS));
 }

@@ -1,5 +1,4 @@
 // wmma from memory to memory, and ldmatrix, stmatrix and movmatrix.
-
 #include "test/unit/matrix_support.h"
 
 enum { MATRIX_BYTES = 2 * KB };
@@ -263,7 +262,7 @@ START_TEST(ldmatrix_waits_for_its_address) {
                         "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%%r40}, [%%r40];"
                         "sub.u32 %%block, %%block, 1; setp.ne.u32 %%p, %%block, 0; @%%p bra AGAIN;",
                         100 * (i + 1)))
-                .cycles;
+                .counters.cycles;
     ck_assert_uint_ge(cycles[1] - cycles[0],
                       100 * (uint64_t)load_gpu("A100", "")->shared_latency_cycles);
 }

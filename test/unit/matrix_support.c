@@ -98,7 +98,6 @@ bool try_on_warps(struct warp_setting setting, const char *ptx, struct warp_data
         .block = {WARP_LANES, 1, 1},
         .arguments = (void *[]){&memory}};
     bool ran = request.kernel && run_launch(system, &request, error);
-    result->cycles = result->counters.cycles;
     memcpy(warps, memory, bytes);
     system_free(system);
     return ran;

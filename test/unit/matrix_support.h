@@ -21,7 +21,6 @@ struct warp_setting {
 
 struct warp_result {
     struct counters counters;
-    uint64_t cycles;
     struct error error;
 };
 

@@ -339,7 +339,7 @@ static uint64_t cycles_of_products(int form, unsigned count) {
                   "setp.ne.u32 %%p, %%block, 0; %s @%%p bra AGAIN;",
                   count / 8, ptx);
     return run_on_warps((struct warp_setting){RATES[form].gpu, .timed = true}, ptx, &warp, 1)
-        .cycles;
+        .counters.cycles;
 }
 
 START_TEST(products_run_at_the_published_rates) {

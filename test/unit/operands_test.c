@@ -49,6 +49,11 @@ static const struct kernel_case RESULTS[] = {
      "cvta.param.u64 %rd1, out; ld.u64 %rd2, [%rd1]; ld.param.u64 %rd0, [out];"
      "isspacep.param %p0, %rd1; setp.eq.and.u64 %p0, %rd0, %rd2, %p0; selp.u32 %r0, 1, 0, %p0;",
      1, 1},
+    {"which is a global one too",
+     MEMORY "st.global.u32 [%rd1], 7; cvta.param.u64 %rd2, out; isspacep.global %p0, %rd2;"
+            "@!%p0 trap; setp.eq.u32 %p1, %r0, 0; @%p1 cvta.to.global.u64 %rd1, %rd2;"
+            "ld.global.nc.u32 %r0, [%rd1]; ld.param.u32 %r1, [out]; @%p1 sub.u32 %r0, %r0, %r1;",
+     0, 7},
     {"256 bits, over their own address",
      MEMORY "st.global.L2::evict_last.v8.b32 [%rd1], {0, 1, 2, 3, 4, 5, %r0, 7};"
             "ld.global.v4.b64 {%rd1, _, %rd0, %rd2}, [%rd1];"
@@ -141,6 +146,17 @@ static const struct kernel_case RESULTS[] = {
 START_TEST(kernels_compute_what_the_manual_says) { assert_results(&RESULTS[_i]); }
 END_TEST
 
+START_TEST(a_global_access_reaches_no_other_window_and_writes_no_parameter) {
+    static const char *const BODIES[] = {
+        "cvta.param.u64 %rd1, out; st.global.u32 [%rd1], 1;",
+        "cvta.param.u64 %rd1, out; ld.global.u32 %r0, [%rd1+8];",
+        ".shared .b32 s; cvta.shared.u64 %rd1, s; setp.eq.u32 %p0, %r0, 0;"
+        "@%p0 cvta.param.u64 %rd1, out; ld.global.u32 %r0, [%rd1];",
+    };
+    assert_stops(&(struct kernel_case){.body = BODIES[_i]}, ERROR_ILLEGAL_ADDRESS, "illegal");
+}
+END_TEST
+
 // The range is the first 33 words of `host`. Gives the cycles taken, or 0 after a fault.
 static uint64_t run_on_host_memory(const char *mode, uint32_t *host, bool read_only,
                                    const char *body, const char *fault) {
@@ -184,5 +200,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, kernels_compute_what_the_manual_says, 0, COUNT_OF(RESULTS));
+    tcase_add_loop_test(tests, a_global_access_reaches_no_other_window_and_writes_no_parameter, 0,
+                        3);
     tcase_add_loop_test(tests, kernels_reach_registered_memory_to_the_byte, 0, 2);
 }

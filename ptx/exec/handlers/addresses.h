@@ -61,6 +61,12 @@ ALWAYS_INLINE void find_addresses(uints *low, uints *high, const struct warp *wa
     }
 }
 
+// The lanes whose address, taken as a generic one, is in the window.
+static inline uint32_t lanes_in_window(const struct warp *warp, const struct op *op,
+                                       enum window window) {
+    return LANES_WHERE((in_wide(warp, op, 0, lane) + op->immediate) >> 32 == window);
+}
+
 // Gives offsets from the start of device memory. False if they need access_check_global.
 ALWAYS_INLINE bool find_global(struct memory_access *access, const struct warp *warp,
                                const struct op *op, uint32_t lanes, enum access_kind kind) {

@@ -35,8 +35,11 @@ static bool copy_slowly(struct warp *warp, const struct op *op, uint32_t lanes, 
     EACH_BIT (lane, lanes) memset(warp->shared + targets.low[lane], 0, op->bytes);
     EACH_BIT (lane, readers) {
         char *to = warp->shared + targets.low[lane];
-        uint64_t offset = in_wide(warp, op, 0, lane) + op->immediate - (uintptr_t)memory;
-        if (committing)
+        uint64_t address = in_wide(warp, op, 0, lane) + op->immediate;
+        uint64_t offset = address - (uintptr_t)memory;
+        if (address >> 32 == WINDOW_PARAM)
+            memcpy(to, sm->grid->parameters + (uint32_t)address, sizes[lane]);
+        else if (committing)
             memcpy(to, memory + offset, sizes[lane]);
         else if (!pending_read(sm, offset, sizes[lane], to))
             return false;
@@ -63,6 +66,18 @@ static bool copy(struct warp *warp, const struct op *op, const struct memory_acc
     return true;
 }
 
+// Lanes that read the kernel's parameters leave the access, and so take no time.
+static bool check_sources(struct warp *warp, const struct op *op, struct memory_access *sources,
+                          const uint32_t *sizes) {
+    EACH_BIT (lane, sources->lanes & lanes_in_window(warp, op, WINDOW_PARAM)) {
+        uint64_t address = in_wide(warp, op, 0, lane) + op->immediate;
+        if (address % op->bytes || !warp_locate(warp, lane, address, sizes[lane], false)) continue;
+        sources->lanes &= ~(1U << lane);
+        if (sources->lanes) access_describe_scattered(sources);
+    }
+    return access_check_global(warp, op, sources, sizes);
+}
+
 HANDLER(async_copy) {
     struct sm_state *sm = warp->sm;
     struct memory_access targets, *sources = &sm->step->memory;
@@ -70,9 +85,10 @@ HANDLER(async_copy) {
         return access_check_window(warp, op, &targets, "shared", sm->shared_bytes);
     LANES(sizes);
     uint32_t readers = find_sizes(sizes, warp, op, lanes);
-    if (readers && !find_global(sources, warp, op, readers, ACCESS_LOAD) &&
-        !access_check_global(warp, op, sources, sizes))
-        return false;
+    if (readers && !find_global(sources, warp, op, readers, ACCESS_LOAD)) {
+        if (!check_sources(warp, op, sources, sizes)) return false;
+        readers = sources->lanes;
+    }
     sources->space = SPACE_GLOBAL;
     sources->bypass_l1 = op->mode.flags & FLAG_uncached;
     sm->step->request = REQUEST_COPY;

@@ -10,9 +10,8 @@
 static bool find_barriers(struct warp *warp, const struct op *op, uint32_t lanes,
                           struct memory_access *access) {
     struct sm_state *sm = warp->sm;
-    uint32_t outside = 0;
-    if (op->mode.space != PTX_SPACE_SHARED)
-        outside = LANES_WHERE((in_wide(warp, op, 0, lane) + op->immediate) >> 32 != WINDOW_SHARED);
+    uint32_t outside =
+        op->mode.space == PTX_SPACE_SHARED ? 0 : ~lanes_in_window(warp, op, WINDOW_SHARED);
     if (find_offsets(access, op, lanes, ACCESS_LOAD, in_word(warp, op, 0), op->immediate) ||
         access->highest + op->bytes > sm->shared_bytes || lanes & outside) {
         EACH_BIT (lane, lanes & outside)

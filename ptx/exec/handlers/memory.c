@@ -221,8 +221,15 @@ ALWAYS_INLINE bool perform_global(struct warp *warp, const struct op *op,
     return true;
 }
 
+static bool access_by_windows(struct warp *warp, const struct op *op, uint32_t lanes,
+                              enum access_kind kind);
+
+// The kernel's parameters are within global memory (PTX ISA, "Generic Addressing").
 NEVER_INLINE bool access_global_slowly(struct warp *warp, const struct op *op,
                                        struct memory_access *access) {
+    if (op->mode.space == PTX_SPACE_GLOBAL &&
+        access->lanes & lanes_in_window(warp, op, WINDOW_PARAM))
+        return access_by_windows(warp, op, access->lanes, access->kind);
     if (!access_check_global(warp, op, access, NULL)) return false;
     bool goes_on = perform_global(warp, op, access, access->kind);
     access_hide_host_addresses(warp, access);
@@ -255,20 +262,23 @@ static bool access_space(struct warp *warp, const struct op *op, uint32_t lanes,
     }
 }
 
-static bool access_generic(struct warp *warp, const struct op *op, uint32_t lanes,
-                           enum access_kind kind) {
+static bool access_by_windows(struct warp *warp, const struct op *op, uint32_t lanes,
+                              enum access_kind kind) {
     LANES(low);
     LANES(high);
     find_addresses((uints *)low, (uints *)high, warp, op, op->immediate);
+    uint32_t generic = op->mode.space ? 0 : lanes;
+    uint32_t shared = generic & LANES_WHERE(high[lane] == WINDOW_SHARED);
+    uint32_t local = generic & LANES_WHERE(high[lane] == WINDOW_LOCAL);
+    uint32_t parameters = lanes & LANES_WHERE(high[lane] == WINDOW_PARAM);
     struct {
         enum ptx_space space;
         uint32_t lanes;
     } parts[] = {
-        {PTX_SPACE_SHARED, lanes & LANES_WHERE(high[lane] == WINDOW_SHARED)},
-        {PTX_SPACE_PARAM, lanes & LANES_WHERE(high[lane] == WINDOW_PARAM)},
-        {PTX_SPACE_LOCAL, lanes & LANES_WHERE(high[lane] == WINDOW_LOCAL)},
-        {PTX_SPACE_GLOBAL,
-         lanes & LANES_WHERE(high[lane] - WINDOW_SHARED > WINDOW_PARAM - WINDOW_SHARED)},
+        {PTX_SPACE_SHARED, shared},
+        {PTX_SPACE_PARAM, parameters},
+        {PTX_SPACE_LOCAL, local},
+        {PTX_SPACE_GLOBAL, lanes & ~(shared | parameters | local)},
     };
     struct memory_access *access = &warp->sm->step->memory, earlier;
     access->lanes = 0;
@@ -287,7 +297,7 @@ ALWAYS_INLINE bool access_any(struct warp *warp, const struct op *op, uint32_t l
     note_polling(warp, op, kind);
     if (op->mode.space == PTX_SPACE_GLOBAL) return access_global(warp, op, lanes, kind);
     return op->mode.space ? access_space(warp, op, lanes, kind, op->mode.space)
-                          : access_generic(warp, op, lanes, kind);
+                          : access_by_windows(warp, op, lanes, kind);
 }
 
 HANDLER(load) { return access_any(warp, op, lanes, ACCESS_LOAD); }
@@ -391,6 +401,7 @@ static enum ptx_space space_of(uint64_t address, uint64_t constant_start, uint64
 HANDLER(isspacep) {
     uint32_t inside = LANES_WHERE(space_of(in_wide(warp, op, 0, lane), in_wide(warp, op, 1, lane),
                                            in_wide(warp, op, 2, lane)) == op->mode.space);
+    if (op->mode.space == PTX_SPACE_GLOBAL) inside |= lanes_in_window(warp, op, WINDOW_PARAM);
     write_predicate(warp, op->out[0], inside, lanes);
     return true;
 }
