@@ -143,10 +143,10 @@ static void lay_out(struct plot *plot) {
     size_t shades = 0, stride = bar_shade_count(plot->plan);
     while (shades < plot->point_count && plot->points[shades] / stride == plot->points[0] / stride)
         shades++;
-    plot->legend_columns =
-        min_u64(shades > 1 && shades <= fitting ? shades : fitting, plot->point_count);
+    plot->legend_columns = shades > 1 && shades <= fitting ? shades : fitting;
 
-    double legend_width = plot->legend_column_width * (double)plot->legend_columns;
+    double legend_width =
+        plot->legend_column_width * (double)min_u64(plot->legend_columns, plot->point_count);
     plot->top =
         3 * MARGIN + LINE_HEIGHT * (double)divide_up(plot->point_count, plot->legend_columns);
     plot->bottom = plot->top + BARS_HEIGHT;

@@ -8,8 +8,8 @@
 #include "report/progress.h"
 #include "sweep/process.h"
 
-static void print_time_left(const struct sweep_progress *progress) {
-    double seconds = progress->end_seconds - monotonic_seconds();
+static void print_time_left(const struct sweep_progress *progress, double now_seconds) {
+    double seconds = progress->end_seconds - now_seconds;
     if (!progress->left_count || seconds <= 0) return;
     if (seconds < 90)
         fprintf(stderr, "; about %.0f s left", seconds < 1 ? 1 : seconds);
@@ -75,7 +75,7 @@ void sweep_progress_show(struct sweep_progress *progress, size_t running_count) 
     if (!progress->is_on_terminal || tcgetpgrp(STDERR_FILENO) != getpgrp()) return;
     fprintf(stderr, "\r\033[K%zu of %zu done, %zu running", count - progress->left_count, count,
             running_count);
-    print_time_left(progress);
+    print_time_left(progress, monotonic_seconds());
     progress->is_visible = true;
 }
 
@@ -85,6 +85,7 @@ void sweep_progress_ended(struct sweep_progress *progress, size_t run) {
     size_t count = plan_run_count(plan);
     take_time(progress, run)->left_count--;
     progress->left_count--;
+    double now_seconds = monotonic_seconds();
     estimate(progress);
     sweep_progress_erase(progress);
     fprintf(stderr, "[%zu/%zu] ", count - progress->left_count, count);
@@ -94,6 +95,6 @@ void sweep_progress_ended(struct sweep_progress *progress, size_t run) {
     fprintf(stderr, ": %s%s", run_state_name(result->state), *result->detail ? ", " : "");
     print_plainly(stderr, result->detail, SIZE_MAX);
     fprintf(stderr, " (%.1f s)", result->host_seconds);
-    if (result->state != RUN_KILLED) print_time_left(progress);
+    if (result->state != RUN_KILLED) print_time_left(progress, now_seconds);
     fputc('\n', stderr);
 }

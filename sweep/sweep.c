@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "sweep/outputs.h"
@@ -21,17 +20,16 @@ static bool has_entries(const char *folder) {
     return count > 2; // . and ..
 }
 
-// The lock lasts until this process and its runs have ended. Those of a sweep that was killed need
-// a moment for that.
+// The first byte's lock is this process's alone. The second's passes to its runs, so that those of
+// a sweep that was killed are waited for, in the moment that they take to end.
 static bool lock(const char *mark, const char *folder, struct error *error) {
-    enum { TRIES = 20, PAUSE_US = 50000 };
+    struct flock own = {.l_type = F_WRLCK, .l_len = 1},
+                 shared = {.l_type = F_WRLCK, .l_start = 1, .l_len = 1};
     int descriptor = open(mark, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
-    for (int i = 0; descriptor >= 0 && i < TRIES; i++) {
-        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) return true;
-        if (errno != EWOULDBLOCK) break;
-        usleep(PAUSE_US);
-    }
-    return errno == EWOULDBLOCK
+    if (descriptor >= 0 && fcntl(descriptor, F_SETLK, &own) == 0 &&
+        fcntl(descriptor, F_OFD_SETLKW, &shared) == 0)
+        return true;
+    return descriptor >= 0 && (errno == EAGAIN || errno == EACCES)
                ? error_set(error, ERROR_INVALID_VALUE, "another sweep is at work in %s", folder)
                : error_set(error, ERROR_IO, "cannot lock %s: %s", mark, strerror(errno));
 }

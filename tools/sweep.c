@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -210,17 +211,28 @@ static bool ask_for_axis(struct request *request, const char *text, struct error
     return true;
 }
 
-// A file that the sweep's own stdin comes from is each run's. A pipe cannot be.
+// Not when it is only what the calling shell reads its own commands from.
+static bool is_piped_to_us(const struct stat *own) {
+    enum { WRITER_START_MS = 100 };
+    char path[64];
+    struct stat parents;
+    int waiting_bytes = 0;
+    snprintf(path, sizeof path, "/proc/%d/fd/0", getppid());
+    if (!S_ISFIFO(own->st_mode) || (stat(path, &parents) == 0 && parents.st_ino == own->st_ino))
+        return false;
+    poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, WRITER_START_MS);
+    return ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes) == 0 && waiting_bytes;
+}
+
+// A file that the sweep's own stdin comes from is each run's, unless someone has begun to read it.
 static bool take_own_stdin(struct arena *arena, struct program_request *program,
                            struct error *error) {
-    struct stat status;
-    int waiting_bytes = 0;
-    if (program->stdin_path || fstat(STDIN_FILENO, &status) != 0) return true;
-    if (S_ISREG(status.st_mode))
+    struct stat own;
+    if (program->stdin_path || fstat(STDIN_FILENO, &own) != 0) return true;
+    bool is_our_file = S_ISREG(own.st_mode) && own.st_size && !lseek(STDIN_FILENO, 0, SEEK_CUR);
+    if (is_our_file)
         program->stdin_path = realpath("/proc/self/fd/0", arena_alloc(arena, PATH_MAX, 1));
-    if (!program->stdin_path && !isatty(STDIN_FILENO))
-        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes);
-    return !waiting_bytes ||
+    return (is_our_file ? program->stdin_path != NULL : !is_piped_to_us(&own)) ||
            error_set(error, ERROR_INVALID_VALUE,
                      "stdin can be read only once, and each run needs it; give --stdin FILE, or "
                      "--stdin /dev/null");

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import BUILD, EXAMPLES, passed
+from harness import BUILD, EXAMPLES, WARPSIM, passed
 from sweeper import GPU, TWO_SIZES
 
 plain_build = pytest.mark.plain_build
@@ -130,6 +130,10 @@ def test_each_run_reads_stdin_from_its_start(sweep):
     assert "--stdin FILE" in sweep("--", "./swept", "stdin", stdin=reading, status=2)
     os.close(reading)
     os.close(writing)
+
+    # A shell's own commands are not meant for the program.
+    script = f"{shlex.quote(str(WARPSIM))} sweep --gpu GTX480 -o piped -- ./swept\nexit\n"
+    subprocess.run("bash", input=script.encode(), cwd=sweep.folder, check=True)
 
 
 FAILURES = """
