@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/grow.h"
 #include "base/warp_source.h"
 #include "device/spans.h"
 
@@ -28,7 +28,7 @@ _Static_assert(HOST_RANGES_BASE + HOST_RANGES_BYTES <= LOCAL_MEMORY_BASE, "offse
 enum { WIDEST_ACCESS_BYTES = 16, HOST_PAGE_BYTES = 4096 };
 // A shorter range is likely to be used, and writing it is quicker than faulting it in again.
 enum { LEAST_HANDED_BACK_BYTES = 64 << 20 };
-// Under a watcher.
+// Under a watcher, a gap follows each allocation, and a freed one rests before it is used again.
 enum { LEAST_GAP_BYTES = ALLOCATION_ALIGNMENT_BYTES, MOST_GAP_BYTES = 64 << 10 };
 enum {
     MOST_RESTING_SPANS = 4096,
@@ -42,7 +42,7 @@ struct memory {
     device_set peers[MAX_DEVICES];
 
     struct spans regions[MAX_DEVICES + 2]; // a reservation's flags are its audience
-    unsigned region_count;
+    unsigned region_count;                 // the last two are the common heap and the reservations
     uint64_t region_bytes;
     void *declared; // a tree of the allocations that are in no heap
 
@@ -359,9 +359,8 @@ bool memory_overlaps_registered(const struct memory *memory, const void *start, 
 // The offset keeps only as much of the address's alignment as ASLR never changes.
 bool memory_register(struct memory *memory, const struct allocation *range, bool read_only) {
     struct host_ranges *list = &memory->registered;
-    struct host_range *ranges = reallocarray(list->ranges, list->count + 1, sizeof *ranges);
-    if (!ranges) return false;
-    list->ranges = ranges;
+    if (!GROW(&list->ranges, list->count)) return false;
+    struct host_range *ranges = list->ranges;
     uint64_t skew_bytes = (uintptr_t)range->start % WIDEST_ACCESS_BYTES;
     struct span *span =
         spans_take(&memory->registered_offsets, skew_bytes + range->bytes, HOST_PAGE_BYTES);

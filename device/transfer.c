@@ -122,7 +122,10 @@ static enum transfer_kind kind_of(const struct transfer *transfer) {
                                                 [ENGINE_COPY_IN] = TRANSFER_copy_in,
                                                 [ENGINE_COPY_OUT] = TRANSFER_copy_out,
                                                 [ENGINE_PEER] = TRANSFER_copy_peer};
-    return transfer->to.start && !transfer->from.start ? TRANSFER_fill : KINDS[transfer->engine];
+    // A prefetch has neither end, like a fill that is replayed, but it crosses a link.
+    bool is_fill =
+        !transfer->from.start && (transfer->to.start || transfer->engine == ENGINE_DEVICE);
+    return is_fill ? TRANSFER_fill : KINDS[transfer->engine];
 }
 
 static void finish(struct work *work) {

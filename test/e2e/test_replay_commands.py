@@ -167,6 +167,13 @@ def test_a_bad_entry_keeps_the_results_before_it(sim, line, message):
     assert "exit detected" not in done.log
 
 
+def test_each_kind_of_copy_is_reported_as_that_kind(sim):
+    kinds = {"HtoD": "copy_in", "DtoD": "copy_within", "Peer": "copy_peer", "Fill": "fill"}
+    copies = [f"Memcpy{name},{GLOBAL:#018x},4096" for name in kinds]
+    stats = passed(replay(sim, write_traces(sim, *copies, kernel()))).stats
+    assert [copy["kind"] for copy in stats["spans"]] == list(kinds.values())
+
+
 def test_the_longest_copies_and_waits_change_no_count(sim):
     entries = [f"MemcpyHtoD,0x0,{2**48}", f"WarpsimWait,{36000 * 10**12},0", kernel()]
     [launch] = passed(replay(sim, write_traces(sim, *entries))).launches
