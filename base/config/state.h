@@ -37,7 +37,7 @@ enum { MAX_PLUGIN_SETTINGS = MAX_POLICIES * WARPSIM_MOST_OPTIONS };
 struct plugin_settings {
     size_t count;
     struct plugin_setting {
-        char name[48]; // such as "ccws.boost"
+        char name[48]; // such as "ccws.throttle"
         double value;
         const char *help;
     } items[MAX_PLUGIN_SETTINGS];

@@ -4,7 +4,7 @@
 // have decayed.
 #include <warpsim_policy.h>
 
-enum { OPTION_BOOST, OPTION_HOLD_CYCLES };
+enum { OPTION_THROTTLE };
 enum { COUNTER_LOST_HITS, COUNTER_HELD_SLOTS };
 enum { VICTIM_TAGS = 64, BASE_SCORE = 100 };
 
@@ -12,8 +12,9 @@ struct state {
     struct warp {
         uint64_t victims[VICTIM_TAGS]; // the lines that it lost last, each plus 1
         unsigned next_victim;
-        uint64_t lost_cycle; // of its latest lost hit; 0 for none
+        uint64_t calm_cycle; // its score falls by 1 a cycle, and is the base from then on
     } warps[WARPSIM_MOST_WARPS];
+    uint64_t lost_hits, issued, total_score;
 };
 
 static void block_started(struct warpsim_context *context, const struct warpsim_origin *block,
@@ -34,50 +35,49 @@ static void cache_accessed(struct warpsim_context *context, const struct warpsim
                            enum warpsim_outcome outcome, uint32_t *mark) {
     (void)mark;
     if (access->level != WARPSIM_L1 || outcome == WARPSIM_HIT) return;
-    struct warp *warp = &((struct state *)context->state)->warps[access->origin.warp];
+    struct state *state = context->state;
+    struct warp *warp = &state->warps[access->origin.warp];
     for (unsigned i = 0; i < VICTIM_TAGS; i++) {
         if (warp->victims[i] != access->address + 1) continue;
         warp->victims[i] = 0;
-        warp->lost_cycle = context->cycle;
+        // The more locality the SM is losing, the harder it throttles.
+        double rate = (double)++state->lost_hits / (double)(state->issued + 1);
+        warp->calm_cycle = context->cycle + (uint64_t)(rate * context->options[OPTION_THROTTLE] *
+                                                       (double)state->total_score);
         context->counters[COUNTER_LOST_HITS]++;
     }
 }
 
-static double score_of(const struct warpsim_context *context, unsigned warp) {
-    uint64_t lost_cycle = ((const struct state *)context->state)->warps[warp].lost_cycle;
-    double left = 1 - (double)(context->cycle - lost_cycle) / context->options[OPTION_HOLD_CYCLES];
-    return BASE_SCORE *
-           (lost_cycle && left > 0 ? 1 + (context->options[OPTION_BOOST] - 1) * left : 1);
-}
-
 // The oldest warps take their share of the total first.
-static uint64_t may_load(const struct warpsim_context *context, const struct warpsim_warps *all) {
-    uint64_t allowed = 0;
-    double room = 0;
+static uint64_t may_load(struct state *state, const struct warpsim_warps *all, uint64_t cycle) {
+    uint64_t allowed = 0, taken = 0;
+    state->total_score = 0;
     for (unsigned block = 0; block < all->block_count; block++)
-        room += BASE_SCORE * __builtin_popcountll(all->by_age[block]);
+        state->total_score += BASE_SCORE * (uint64_t)__builtin_popcountll(all->by_age[block]);
     for (unsigned block = 0; block < all->block_count; block++)
-        for (uint64_t warps = all->by_age[block]; warps && room > 0; warps &= warps - 1) {
+        for (uint64_t warps = all->by_age[block]; warps && taken < state->total_score;
+             warps &= warps - 1) {
+            uint64_t calm_cycle = state->warps[__builtin_ctzll(warps)].calm_cycle;
             allowed |= warps & -warps;
-            room -= score_of(context, __builtin_ctzll(warps));
+            taken += BASE_SCORE + (calm_cycle > cycle ? calm_cycle - cycle : 0);
         }
     return allowed;
 }
 
 static int choose_warp(struct warpsim_context *context, uint64_t ready,
                        struct warpsim_scheduler *scheduler, const struct warpsim_warps *all) {
-    for (uint64_t held = ready & ~may_load(context, all); held; held &= held - 1)
+    struct state *state = context->state;
+    for (uint64_t held = ready & ~may_load(state, all, context->cycle); held; held &= held - 1)
         if (context->services->warp_origin(context, __builtin_ctzll(held)).action == WARPSIM_LOAD)
             ready &= ~(held & -held);
     context->counters[COUNTER_HELD_SLOTS] += !ready;
     if (!ready) return WARPSIM_NONE;
+    state->issued++;
     return ready >> scheduler->last & 1 ? (int)scheduler->last : warpsim_oldest_warp(ready, all);
 }
 
 static const struct warpsim_option options[] = {
-    [OPTION_BOOST] = {"boost", 8, 1, WARPSIM_MOST_WARPS,
-                      "The warps' worth of L1 that a lost hit claims"},
-    [OPTION_HOLD_CYCLES] = {"hold_cycles", 100000, 1, 1e9, "Over which that claim fades"},
+    [OPTION_THROTTLE] = {"throttle", 2, 0, 1000, "How far a lost hit raises a score"},
     {0},
 };
 
