@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/spelling.h"
+#include "base/edit_distance.h"
+#include "base/rate_list.h"
 #include "base/util.h"
 
 struct description {
@@ -112,6 +113,12 @@ void counters_name_policies(const struct gpu_config *gpu) {
 bool counter_find(const char *name, size_t *index, struct error *error) {
     for (*index = 0; *index < READING_COUNT; ++*index)
         if (strcmp(name, counter_info(*index)->name) == 0 && *name) return true;
+    size_t rate = rate_find(name);
+    if (rate < RATE_COUNT)
+        return error_set(error, ERROR_INVALID_VALUE,
+                         "unknown counter '%s': that is a rate%s, which is worked out from "
+                         "counters; see `warpsim counters %s`",
+                         name, rate < LAUNCH_RATE_COUNT ? "" : " of regions", name);
     const char *nearest = infos->name;
     for (const struct counter_info *info = infos; info < infos + READING_COUNT; info++)
         if (*info->name && edit_distance(name, info->name) < edit_distance(name, nearest))

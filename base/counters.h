@@ -256,7 +256,7 @@ bool counter_adopt(const struct warpsim_counter *counter, size_t *index);
 static inline bool counter_exists(size_t index) { return *counter_info(index)->name; }
 // Of a counter or an option.
 static inline bool is_name_of_plugin_item(const char *name) { return strchr(name, '.'); }
-// The error names the nearest.
+// The error names the nearest, or says that it is a rate.
 bool counter_find(const char *name, size_t *index, struct error *error);
 
 // Without the prefixes and suffixes of their counters.

@@ -33,7 +33,7 @@ struct traced_op {
     enum stall stall;
 };
 
-enum { MOST_TRACED_OPS = 1 << 20, MAPPED_LAUNCHES = 16 }; // the first is in a launch
+enum { MOST_TRACED_OPS = 1 << 20, MAPPED_LAUNCHES = 16 }; // of each launch, and of each kernel
 
 // What watching a launch has found.
 struct launch_detail {

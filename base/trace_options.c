@@ -1,19 +1,16 @@
 #include "base/trace_options.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
 
-enum { MOST_CYCLES = 10000 };
-
 struct op_cost trace_cost_of(const char *text) {
     char *comma, *end = NULL;
     long latency = strtol(text, &comma, 10),
          interval = *comma == ',' ? strtol(comma + 1, &end, 10) : 0;
-    bool is_sound = end && !*end && latency > 0 && latency <= MOST_CYCLES && interval > 0 &&
-                    interval <= MOST_CYCLES;
+    bool is_sound = end && !*end && latency > 0 && latency <= MAX_LATENCY_CYCLES && interval > 0 &&
+                    interval <= MAX_LATENCY_CYCLES;
     return is_sound ? (struct op_cost){latency, interval} : (struct op_cost){0};
 }
 
@@ -21,7 +18,7 @@ bool trace_cost_check(const char *text, struct error *error) {
     return strcmp(text, TRACE_OPTION_UNSET) == 0 || trace_cost_of(text).latency_cycles ||
            error_set(error, ERROR_CONFIG,
                      "must be LATENCY,INTERVAL, each 1 to %d cycles, or " TRACE_OPTION_UNSET,
-                     MOST_CYCLES);
+                     MAX_LATENCY_CYCLES);
 }
 
 void trace_costs_apply(struct gpu_config *gpu) {

@@ -31,7 +31,8 @@ void unknown_opcodes_add(struct unknown_opcodes *unknown, const char *name, size
 
 void unknown_opcodes_merge(struct unknown_opcodes *total, const struct unknown_opcodes *more) {
     for (const struct unknown_opcode *item = more->items; item < more->items + more->count; item++)
-        unknown_opcodes_add(total, item->name, strlen(item->name), item->warp_insts);
+        unknown_opcodes_add(total, item->name, strnlen(item->name, sizeof item->name),
+                            item->warp_insts);
 }
 
 void unknown_opcodes_print(const struct unknown_opcodes *unknown, const char *prefix, FILE *out) {

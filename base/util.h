@@ -34,3 +34,6 @@ static inline uint64_t low_bits(unsigned count) {
 
 // For tdestroy, on a tree that does not own its items.
 static inline void keep_tree_item(void *item) { (void)item; }
+
+// For qsort and tsearch: -1, 0 or 1.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

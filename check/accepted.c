@@ -1,14 +1,12 @@
 #include "check/accepted.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/selection.h"
 #include "check/kinds.h"
-
-enum { MOST_FILE_BYTES = 1 << 20 };
 
 static bool is_kind(const char *text, size_t bytes, const char *kind) {
     return strncmp(text, kind, bytes) == 0 && !kind[bytes];
@@ -50,9 +48,6 @@ static char *trim(char *text) {
 
 static bool add_lines(struct accepted *accepted, const char *path, char *text,
                       struct error *error) {
-    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
     const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
     for (unsigned number = 1; text; number++) {
         char *entry = trim(strsep(&text, line_ends)), *source;
@@ -66,22 +61,10 @@ static bool add_lines(struct accepted *accepted, const char *path, char *text,
 }
 
 bool accepted_read(struct accepted *accepted, const char *path, struct error *error) {
-    char *text = calloc(MOST_FILE_BYTES + 2, 1);
-    if (!text) return error_out_of_memory(error);
-    FILE *file = fopen(path, "re");
-    size_t bytes = file ? fread(text, 1, MOST_FILE_BYTES + 1, file) : 0;
-    if (!file || ferror(file))
-        error_set(error, ERROR_INVALID_VALUE, "cannot read %s: %s", path, strerror(errno));
-    else if (bytes > MOST_FILE_BYTES)
-        error_set(error, ERROR_INVALID_VALUE, "%s is longer than the limit of 1 MiB", path);
-    else if (strlen(text) != bytes)
-        error_set(error, ERROR_INVALID_VALUE,
-                  "%s is not plain text; if it is UTF-16, save it as UTF-8", path);
-    else
-        add_lines(accepted, path, text, error);
-    if (file) fclose(file);
+    char *text = text_file_read(path, error);
+    bool is_read = text && add_lines(accepted, path, text, error);
     free(text);
-    return !error->kind;
+    return is_read;
 }
 
 // The path's last parts are enough.

@@ -3,20 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "check/kinds.h"
 #include "report/json.h"
 #include "report/output.h"
 #include "report/source_text.h"
 
 enum { FORMAT_VERSION = 1, MOST_PRINTED_FINDINGS = 100 };
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static long long number_at(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
 
 static bool is_accepted(const json_t *finding) {
     return json_is_true(json_object_get(finding, "accepted"));
@@ -27,9 +20,9 @@ static bool add_finding(struct check_report *report, const json_t *message, stru
     json_t *known = json_object_get(report->findings, key),
            *fresh = json_object_get(message, "finding");
     if (known) {
-        long long more = fresh ? 1 : number_at(message, "repeats");
+        long long more = fresh ? 1 : integer_at(message, "repeats");
         return json_integer_set(json_object_get(known, "count"),
-                                number_at(known, "count") + more) == 0;
+                                integer_at(known, "count") + more) == 0;
     }
     if (!fresh || json_object_size(report->findings) == MOST_FINDINGS) {
         report->uncounted += fresh != NULL;
@@ -48,7 +41,7 @@ bool check_report_add(struct check_report *report, const char *text, struct rank
     const char *gap = text_at(message, "gap");
     bool added = message && (!gap || json_object_set(report->gaps, gap, json_true()) == 0) &&
                  (!text_at(message, "key") || add_finding(report, message, rank));
-    report->uncounted += number_at(message, "uncounted");
+    report->uncounted += integer_at(message, "uncounted");
     report->unchecked_launches += json_is_true(json_object_get(message, "unchecked_launch"));
     json_decref(message);
     return added;
@@ -79,7 +72,7 @@ bool check_report_is_clean(const struct check_report *report) {
 static void print_text(FILE *out, const char *text) { print_plainly(out, text, strlen(text)); }
 
 static void print_memory(const json_t *memory, bool has_offset, FILE *out) {
-    long long offset = number_at(memory, "offset"), bytes = number_at(memory, "bytes");
+    long long offset = integer_at(memory, "offset"), bytes = integer_at(memory, "bytes");
     fputs("  ", out);
     if (offset < 0)
         fprintf(out, "%lld bytes before the start of ", -offset);
@@ -90,10 +83,10 @@ static void print_memory(const json_t *memory, bool has_offset, FILE *out) {
         fputc(' ', out);
         print_text(out, text_at(memory, "name"));
     }
-    if (number_at(memory, "number")) fprintf(out, " %lld", number_at(memory, "number"));
+    if (integer_at(memory, "number")) fprintf(out, " %lld", integer_at(memory, "number"));
     fprintf(out, ", which has %lld bytes", bytes);
-    if (number_at(memory, "parameter"))
-        fprintf(out, " and is the kernel's parameter %lld", number_at(memory, "parameter"));
+    if (integer_at(memory, "parameter"))
+        fprintf(out, " and is the kernel's parameter %lld", integer_at(memory, "parameter"));
     fputc('\n', out);
 }
 
@@ -116,12 +109,12 @@ static bool print_party(const json_t *party, struct source_reader *sources, FILE
     print_index(party, "thread", out);
     fputs(" of ", out);
     print_index(party, "block", out);
-    fprintf(out, " in launch %lld, ", number_at(party, "launch"));
+    fprintf(out, " in launch %lld, ", integer_at(party, "launch"));
     print_text(out, text_at(party, "kernel"));
     fputs("\n    at ", out);
     print_text(out, path ? path : "PTX line");
-    fprintf(out, "%s%lld: ", path ? ":" : " ", number_at(party, path ? "line" : "ptx_line"));
-    const char *source = path ? source_line(sources, path, number_at(party, "line")) : NULL;
+    fprintf(out, "%s%lld: ", path ? ":" : " ", integer_at(party, path ? "line" : "ptx_line"));
+    const char *source = path ? source_line(sources, path, integer_at(party, "line")) : NULL;
     print_text(out, source ? source + strspn(source, " \t") : text_at(party, "ptx"));
     fputc('\n', out);
     return !path;
@@ -132,7 +125,8 @@ static bool print_finding(const json_t *finding, struct source_reader *sources, 
                  *parties = json_object_get(finding, "parties");
     bool lacks_lines = false;
     fprintf(out, "warpsim: %s", text_at(finding, "kind"));
-    if (json_object_get(finding, "rank")) fprintf(out, " in rank %lld", number_at(finding, "rank"));
+    if (json_object_get(finding, "rank"))
+        fprintf(out, " in rank %lld", integer_at(finding, "rank"));
     fputs(": ", out);
     print_text(out, text_at(finding, "message"));
     fputc('\n', out);
@@ -141,8 +135,8 @@ static bool print_finding(const json_t *finding, struct source_reader *sources, 
                      out);
     for (size_t i = 0; i < json_array_size(parties); i++)
         lacks_lines |= print_party(json_array_get(parties, i), sources, out);
-    if (number_at(finding, "count") > 1)
-        fprintf(out, "  This happened %lld times.\n", number_at(finding, "count"));
+    if (integer_at(finding, "count") > 1)
+        fprintf(out, "  This happened %lld times.\n", integer_at(finding, "count"));
     fputc('\n', out);
     return lacks_lines;
 }

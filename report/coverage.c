@@ -1,7 +1,6 @@
 #include "report/coverage.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/util.h"
 
@@ -17,12 +16,6 @@ void coverage_add_launch(struct coverage *coverage, const struct launch_record *
     if (record->timed && coverage_missed_names(coverage))
         coverage->timed_names |=
             kernel_names_fitting(coverage->gpu->selection.kernels, record->kernel_name);
-}
-
-void coverage_add_unknown_opcodes(struct coverage *coverage, const struct unknown_opcodes *more) {
-    for (const struct unknown_opcode *item = more->items; item < more->items + more->count; item++)
-        unknown_opcodes_add(&coverage->unknown_opcodes, item->name,
-                            strnlen(item->name, sizeof item->name), item->warp_insts);
 }
 
 void coverage_print_selection(const struct gpu_config *gpu, const char *prefix, FILE *out) {

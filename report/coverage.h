@@ -1,5 +1,4 @@
-// What the totals cover: which launches, when only some are timed, and not a trace's unknown
-// opcodes.
+// What the totals cover: which launches were timed, and which opcodes of a trace were unknown.
 #pragma once
 #include <stdio.h>
 
@@ -21,7 +20,6 @@ static inline bool times_a_selection(const struct gpu_config *gpu) {
 }
 
 void coverage_add_launch(struct coverage *coverage, const struct launch_record *record);
-void coverage_add_unknown_opcodes(struct coverage *coverage, const struct unknown_opcodes *more);
 // The bits of the kernel names that have had no timed launch.
 uint64_t coverage_missed_names(const struct coverage *coverage);
 

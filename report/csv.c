@@ -15,3 +15,8 @@ void csv_print_text(FILE *out, const char *text) {
     }
     if (is_quoted) fputc('"', out);
 }
+
+void csv_print_next_text(FILE *out, const char *text) {
+    fputc(',', out);
+    csv_print_text(out, text);
+}

@@ -2,9 +2,8 @@
 #pragma once
 #include "base/config/config.h"
 
-// Reads ./gpgpusim.config, or the default GPU if there is no such file. Returns words that say
-// which it was, or NULL on failure.
-const char *default_gpu_read(struct config *config, struct error *error);
-// Likewise with another built-in GPU for the default, and the words for that.
-const char *default_gpu_read_or(struct config *config, const char *name, const char *reason,
-                                struct error *error);
+// Reads ./gpgpusim.config. If there is no such file, it reads the built-in GPU `name`, which has
+// its `reason`, or with NULL the usual one. Returns words that say which it was, or NULL on
+// failure.
+const char *default_gpu_read(struct config *config, const char *name, const char *reason,
+                             struct error *error);

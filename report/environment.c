@@ -6,21 +6,21 @@
 #include "base/thread_pool.h"
 #include "base/util.h"
 
-bool parse_thread_count(const char *text, const char *source, unsigned *threads,
-                        struct error *error) {
+bool parse_bounded(const char *text, const char *source, unsigned least, unsigned most,
+                   unsigned *value, struct error *error) {
     char *end;
-    long count = strtol(text, &end, 10);
-    if (*end || count < 1 || count > MAX_THREADS)
-        return error_set(error, ERROR_CONFIG, "%s is '%s'; give a number from 1 to %d", source,
-                         text, MAX_THREADS);
-    *threads = (unsigned)count;
+    long number = strtol(text, &end, 10);
+    if (end == text || *end || number < least || number > most)
+        return error_set(error, ERROR_CONFIG, "%s is '%.80s'; give a number from %u to %u", source,
+                         text, least, most);
+    *value = (unsigned)number;
     return true;
 }
 
 bool environment_threads(unsigned *threads, struct error *error) {
     const char *text = getenv(THREADS_VARIABLE);
     *threads = 0;
-    return !text || !*text || parse_thread_count(text, THREADS_VARIABLE, threads, error);
+    return !text || !*text || parse_bounded(text, THREADS_VARIABLE, 1, MAX_THREADS, threads, error);
 }
 
 bool config_choose_mode(struct config *config, bool functional, struct error *error) {

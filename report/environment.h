@@ -13,9 +13,9 @@ struct rank {
 
 struct rank environment_rank(void);
 
-// `source` names the flag or variable in a message.
-bool parse_thread_count(const char *text, const char *source, unsigned *threads,
-                        struct error *error);
+// A whole number. `source` names the flag or variable in a message.
+bool parse_bounded(const char *text, const char *source, unsigned least, unsigned most,
+                   unsigned *value, struct error *error);
 
 // Gives 0 when the variable is unset or empty.
 bool environment_threads(unsigned *threads, struct error *error);

@@ -1,8 +1,8 @@
-// The values of docs/output.md. jansson holds them. Each function gives NULL when out of memory.
+// Builds and reads jansson's values. Running out of memory gives NULL, which the calls pass on.
 #pragma once
 #include <jansson.h>
-
-#include "report/tally.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 // These take over `value`. A failure turns the container into NULL, which json_pack passes on.
 void json_put(json_t **object, const char *key, json_t *value);
@@ -13,19 +13,18 @@ void json_push_under(json_t **object, const char *key, json_t *value);
 json_t *json_text(const char *text);
 static inline json_t *json_count(uint64_t count) { return json_integer((json_int_t)count); }
 
-// Adds `counters` and `rates`.
-void json_put_measurements(json_t **object, const struct gpu_config *gpu,
-                           const struct counters *counters, bool timed);
-// Adds `slots`, the tree in shares of them all, if there were any.
-void json_put_slots(json_t **object, const struct counters *counters);
-json_t *json_occupancy_limits(unsigned limits);
-json_t *json_region(const struct gpu_config *gpu, const struct region_tally *region);
-// Which launches a total is of.
-const char *json_total_covers(const struct gpu_config *gpu, bool timed);
+// These give NULL or 0 where the key is missing, or its value is of another type.
+static inline const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
 
-// The unit and the meaning of each counter and rate.
-json_t *json_definitions(void);
+static inline json_int_t integer_at(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
 
-// Of a finished tally.
-json_t *json_kernels(const struct tally *tally, bool with_maps);
-json_t *json_regions(const struct tally *tally);
+static inline double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+// A launch's or a kernel's `mode`.
+static inline const char *mode_name(bool timed) { return timed ? "timing" : "functional"; }

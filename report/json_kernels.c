@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/demangle.h"
-#include "report/json.h"
+#include "report/json_figures.h"
 #include "report/source_text.h"
 #include "report/verdict.h"
 
@@ -126,10 +126,10 @@ static json_t *verdict_value(const struct kernel_tally *kernel, const struct gpu
 static json_t *kernel_value(const struct kernel_tally *kernel, const struct gpu_config *gpu,
                             bool with_maps) {
     char *name = demangle_function(kernel->symbol);
-    json_t *value = json_pack("{sosossso}", "kernel", json_text(kernel->symbol), "name",
-                              json_text(name ? name : kernel->symbol), "mode",
-                              kernel->timed ? "timing" : "functional", "launches",
-                              json_count(kernel->launch_count));
+    json_t *value =
+        json_pack("{sosossso}", "kernel", json_text(kernel->symbol), "name",
+                  json_text(name ? name : kernel->symbol), "mode", mode_name(kernel->timed),
+                  "launches", json_count(kernel->launch_count));
     free(name);
     json_put_measurements(&value, gpu, &kernel->counters, kernel->timed);
     if (!kernel->timed || !kernel->counters.cycles) return value;

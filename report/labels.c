@@ -8,7 +8,6 @@
 
 #include "base/demangle.h"
 #include "report/output.h"
-#include "report/rates.h"
 
 static void drop_namespaces(char *name) {
     char *to = name, *word = name;
@@ -24,10 +23,16 @@ static void drop_namespaces(char *name) {
     *to = '\0';
 }
 
+// The C++ runtime writes "a<b<int> >", as C++98 had to.
+static void join_closing_brackets(char *name) {
+    for (char *at = name; (at = strstr(at, "> >"));) memmove(at + 1, at + 2, strlen(at + 2) + 1);
+}
+
 struct label kernel_label(const char *symbol) {
     char *demangled = demangle_function(symbol);
     const char *name = symbol;
     if (demangled) {
+        join_closing_brackets(demangled);
         if (strlen(demangled) > MAX_LABEL_COLUMNS) drop_namespaces(demangled);
         name = demangled;
     }
@@ -64,6 +69,11 @@ struct label count_text(uint64_t count) {
         *end++ = digits[i];
     }
     return label;
+}
+
+const char *occupancy_limit_name(size_t bit) {
+    static const char *const names[] = {"threads", "shared memory", "registers", "blocks"};
+    return bit < COUNT_OF(names) ? names[bit] : "unknown";
 }
 
 struct label limits_text(unsigned limits, bool had_small_grid) {

@@ -15,6 +15,8 @@ struct label kernel_label(const char *symbol);
 struct label scaled_text(double value, const char *unit);
 // With commas between the thousands.
 struct label count_text(uint64_t count);
+// For a bit's number in enum occupancy_limit.
+const char *occupancy_limit_name(size_t bit);
 // `limits` is of enum occupancy_limit.
 struct label limits_text(unsigned limits, bool had_small_grid);
 

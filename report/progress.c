@@ -7,18 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/stopwatch.h"
 #include "report/output.h"
 
 enum { QUIET_MS = 1000, REDRAW_MS = 250, TEXT_COLUMNS = 56, USUAL_COLUMNS = 80 };
 
-static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
+static uint64_t now_ms(void) { return host_clock_ns(CLOCK_MONOTONIC_COARSE) / 1000000; }
 
 struct progress progress_new(void) {
     const char *terminal = getenv("TERM");

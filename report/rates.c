@@ -71,8 +71,3 @@ struct rates rates_of(const struct counters *counters, const struct gpu_config *
         rates.dram_utilization = rates.dram_bytes_per_second = NAN;
     return rates;
 }
-
-const char *occupancy_limit_name(size_t bit) {
-    static const char *const names[] = {"threads", "shared memory", "registers", "blocks"};
-    return bit < COUNT_OF(names) ? names[bit] : "unknown";
-}

@@ -6,6 +6,7 @@
 #include "report/labels.h"
 #include "report/output.h"
 #include "report/rates.h"
+#include "report/utf8.h"
 
 enum { MOST_INDENTS = 8 };
 
@@ -16,8 +17,7 @@ static struct label label_of(const struct tally *tally, const struct region_tall
     if (!out) return label;
     const char *name = region->record.path + region->record.name_offset;
     int indent = 2 * (int)min_u64(region->record.depth, MOST_INDENTS);
-    size_t bytes = strnlen(name, MAX_LABEL_COLUMNS - indent);
-    while (bytes && (name[bytes] & 0xc0) == 0x80) bytes--;
+    size_t bytes = utf8_fitting_bytes(name, MAX_LABEL_COLUMNS - indent);
     fprintf(out, "%*s", indent, "");
     print_plainly(out, name, bytes);
     if (name[bytes]) fputs("...", out);
@@ -27,16 +27,10 @@ static struct label label_of(const struct tally *tally, const struct region_tall
     return label;
 }
 
-static int character_count(const char *text) {
-    int count = 0;
-    for (; *text; text++) count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 static int label_columns(const struct tally *tally, size_t rows) {
     size_t columns = strlen("region");
     for (size_t i = 0; i < rows; i++)
-        columns = max_u64(columns, character_count(label_of(tally, tally->regions[i]).text));
+        columns = max_u64(columns, utf8_character_count(label_of(tally, tally->regions[i]).text));
     return (int)columns;
 }
 
@@ -53,7 +47,8 @@ void region_table_print(const struct tally *tally, size_t most_rows, FILE *out) 
         const struct counters *counters = &record->reading.kernels;
         struct label label = label_of(tally, tally->regions[i]);
         fprintf(out, "  %s%*s %8" PRIu64 " %8" PRIu64 " %10s", label.text,
-                columns - character_count(label.text), "", record->passes, record->reading.launches,
+                columns - utf8_character_count(label.text), "", record->passes,
+                record->reading.launches,
                 scaled_text((double)record->reading.elapsed_ns / 1e9, "s").text);
         struct rates rates = rates_of(counters, gpu);
         if (gpu->functional)

@@ -1,7 +1,6 @@
 // What every report says about the run as a whole.
 #pragma once
-#include <time.h>
-
+#include "base/stopwatch.h"
 #include "report/environment.h"
 
 struct run_info {
@@ -14,8 +13,4 @@ struct run_info {
 };
 
 // The host's time, from an arbitrary start.
-static inline double wall_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
+static inline double wall_seconds(void) { return (double)host_clock_ns(CLOCK_MONOTONIC) / 1e9; }

@@ -3,11 +3,11 @@
 #include "report/session.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/c_locale.h"
 #include "report/channel.h"
 #include "report/default_gpu.h"
 #include "report/environment.h"
@@ -17,7 +17,7 @@
 #include "report/output.h"
 #include "report/profile.h"
 #include "report/progress.h"
-#include "report/trace_table.h"
+#include "report/thread_ops.h"
 
 struct session {
     struct config *config;
@@ -26,7 +26,6 @@ struct session {
     struct run_info run;
     unsigned threads;
     struct profile *profile; // usually NULL
-    locale_t c_locale;       // for reading and writing numbers, whatever the program's locale is
     bool failed;             // a report is incomplete, and the user has been told
 
     int channel; // -1 under the plain swap
@@ -80,12 +79,12 @@ static void show_detail(struct session *session, const struct launch_record *rec
     const struct gpu_config *gpu = session->run.gpu;
     struct error error = {0};
     if (!record->detail || !watches_launches(gpu)) return;
-    locale_t program_locale = uselocale(session->c_locale);
+    locale_t program_locale = uselocale(c_locale());
     if (!map_pages_add(&session->map_pages, &session->run, record, &error))
         report_failure(session, &error);
     if (gpu->traces_thread) {
         progress_erase(&session->progress);
-        trace_table_print(record, gpu->traced_thread, session->pending);
+        thread_ops_print(record, gpu->traced_thread, session->pending);
         write_pending(session);
     }
     uselocale(program_locale);
@@ -99,7 +98,7 @@ static void log_started(void *context, const struct launch_record *record) {
 
 static void log_ended(void *context, const struct launch_record *record) {
     struct session *session = context;
-    locale_t program_locale = uselocale(session->c_locale);
+    locale_t program_locale = uselocale(c_locale());
     show_detail(session, record);
     coverage_add_launch(&session->coverage, record);
     log_launch_ended(&session->log, record, session->pending);
@@ -136,20 +135,23 @@ static void run_transferred(void *context, const struct transfer_record *record)
     tell_command(context, (struct message){MESSAGE_TRANSFER, .transfer = record});
 }
 
-static void run_lost_output(void *context) { ((struct session *)context)->failed = true; }
+static void note_lost_output(void *context) { ((struct session *)context)->failed = true; }
 
 struct run_listener session_listener(struct session *session) {
     if (session->channel < 0)
-        return (struct run_listener){session,
-                                     log_started,
-                                     NULL,
-                                     log_ended,
+        return (struct run_listener){.context = session,
+                                     .started = log_started,
+                                     .ended = log_ended,
                                      .stopped = log_stopped,
-                                     .lost_output = run_lost_output};
-    return (struct run_listener){
-        session,         run_started,          session->progress.enabled ? run_progressed : NULL,
-        run_ended,       run_stopped,          session->sends_detail ? run_transferred : NULL,
-        run_lost_output, session->sends_detail};
+                                     .lost_output = note_lost_output};
+    return (struct run_listener){.context = session,
+                                 .started = run_started,
+                                 .progressed = session->progress.enabled ? run_progressed : NULL,
+                                 .ended = run_ended,
+                                 .stopped = run_stopped,
+                                 .transferred = session->sends_detail ? run_transferred : NULL,
+                                 .lost_output = note_lost_output,
+                                 .wants_detail = session->sends_detail};
 }
 
 void session_add_region(struct session *session, const struct region_record *record) {
@@ -170,7 +172,7 @@ void session_add_unknown_opcodes(struct session *session, const struct unknown_o
         tell_command(session,
                      (struct message){MESSAGE_UNKNOWN_OPCODES, .unknown_opcodes = unknown});
     else
-        coverage_add_unknown_opcodes(&session->coverage, unknown);
+        unknown_opcodes_merge(&session->coverage.unknown_opcodes, unknown);
 }
 
 const char *session_check_setting(const struct session *session) {
@@ -216,7 +218,8 @@ static bool open_under_run(struct session *session, const char *channel, const c
 
 static bool open_under_swap(struct session *session, struct error *error) {
     session->run.start_seconds = wall_seconds();
-    if (!session->run.origin) session->run.origin = default_gpu_read(session->config, error);
+    if (!session->run.origin)
+        session->run.origin = default_gpu_read(session->config, NULL, NULL, error);
     if (!session->run.origin || !resolve_settings(session, error)) return false;
     session->log.run = &session->run;
     session->coverage.gpu = session->run.gpu;
@@ -228,7 +231,7 @@ static bool open_under_swap(struct session *session, struct error *error) {
 static bool open_reports(struct session *session, struct error *error) {
     const char *channel = getenv(CHANNEL_VARIABLE);
     const char *config_text = getenv(CHANNEL_CONFIG_VARIABLE);
-    locale_t program_locale = uselocale(session->c_locale);
+    locale_t program_locale = uselocale(c_locale());
     bool opened = channel && config_text && !session->borrows_config
                       ? open_under_run(session, channel, config_text, error)
                       : open_under_swap(session, error);
@@ -242,9 +245,8 @@ static void session_free(struct session *session) {
     free(session->pending_text);
     profile_free(session->profile);
     map_pages_close(&session->map_pages);
-    if (session->c_locale) freelocale(session->c_locale);
     free(session->trace_folder);
-    if (session->config && !session->borrows_config) config_free(session->config);
+    if (!session->borrows_config) config_free(session->config);
     free(session);
 }
 
@@ -259,11 +261,10 @@ static struct session *open_with(struct config *config, struct run_info run, str
         .config = config ? config : config_new(),
         .borrows_config = config,
         .run = run,
-        .c_locale = newlocale(LC_ALL_MASK, "C", NULL),
         .channel = -1,
     };
     session->pending = open_memstream(&session->pending_text, &session->pending_bytes);
-    if (!session->config || !session->c_locale || !session->pending)
+    if (!session->config || !session->pending)
         error_out_of_memory(error);
     else if (profile_open(&session->profile, error) && open_reports(session, error))
         return session;

@@ -14,8 +14,8 @@ struct session *session_open(struct error *error);
 struct session *session_open_for_traces(struct config *config, const char *origin,
                                         struct error *error);
 
-// Tells the user, and clears the error. The log is then left
-// without its last line, by which scripts know a whole run.
+// Tells the user, and clears the error. The log is then left without its last line, by which
+// scripts know a whole run.
 void session_fail(struct session *session, struct error *error);
 
 // Ends the reports, once, after the program's own last output, and frees the session with its GPU's
@@ -30,7 +30,8 @@ void session_add_series(struct session *session, const struct series *series);
 // NULL unless the user has asked for one.
 struct profile *session_profile(const struct session *session);
 void session_add_unknown_opcodes(struct session *session, const struct unknown_opcodes *unknown);
-// CHANNEL_CHECK_VARIABLE, or NULL unless the run is being checked. Ask at once.
+// The value of CHANNEL_CHECK_VARIABLE, or NULL unless the run is being checked. Ask before the
+// program can change its environment.
 const char *session_check_setting(const struct session *session);
 void session_add_check(struct session *session, const char *json);
 // NULL unless the run is being recorded.

@@ -1,10 +1,12 @@
 #include "report/source_text.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/files.h"
+#include "report/utf8.h"
 
 void source_reader_clear(struct source_reader *reader) {
     if (reader->file) fclose(reader->file);
@@ -17,9 +19,9 @@ static void open_source(struct source_reader *reader, const char *path) {
     struct stat status;
     source_reader_clear(reader);
     reader->path = path;
-    if (strncmp(path, "/dev/", strlen("/dev/")) != 0 ||
-        strncmp(path, "/dev/shm/", strlen("/dev/shm/")) == 0)
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) reader->file = fopen(path, "re");
+    bool is_device = fnmatch("/dev/!(shm/*)", path, FNM_EXTMATCH) == 0;
+    if (!is_device && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        reader->file = fopen(path, "re");
 }
 
 const char *source_line(struct source_reader *reader, const char *path, uint32_t line) {
@@ -30,10 +32,7 @@ const char *source_line(struct source_reader *reader, const char *path, uint32_t
             return NULL;
     char *text = reader->text;
     if (!text) return NULL;
-    size_t bytes = strcspn(text, "\r\n");
-    if (bytes > SOURCE_LINE_BYTES)
-        for (bytes = SOURCE_LINE_BYTES; bytes && (text[bytes] & 0xc0) == 0x80;) bytes--;
-    text[bytes] = '\0';
-    return text +
-           (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK));
+    text[strcspn(text, "\r\n")] = '\0';
+    text[utf8_fitting_bytes(text, SOURCE_LINE_BYTES)] = '\0';
+    return text + byte_order_mark_bytes(text);
 }

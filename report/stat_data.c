@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/csv.h"
-#include "report/json.h"
+#include "report/json_figures.h"
 #include "report/stat_view.h"
 
 static json_t *total_value(const struct tally *tally) {
@@ -48,10 +48,9 @@ struct csv_writer {
 static void print_row(const struct csv_writer *writer, const char *prefix, const char *metric,
                       const json_t *value, const char *unit) {
     FILE *out = writer->out;
-    fprintf(out, "%d,%s,", STAT_VERSION, writer->scope);
-    csv_print_text(out, writer->name);
-    fputc(',', out);
-    csv_print_text(out, writer->place);
+    fprintf(out, "%d,%s", STAT_VERSION, writer->scope);
+    csv_print_next_text(out, writer->name);
+    csv_print_next_text(out, writer->place);
     fprintf(out, ",%s%s,", prefix, metric);
     if (json_is_string(value))
         csv_print_text(out, json_string_value(value));
@@ -59,10 +58,9 @@ static void print_row(const struct csv_writer *writer, const char *prefix, const
         fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else
         fprintf(out, "%.10g", json_real_value(value));
-    if (!unit)
-        unit = json_string_value(
-            json_object_get(json_object_get(writer->definitions, metric), "unit"));
-    fprintf(out, ",%s\n", unit ? unit : "");
+    if (!unit) unit = text_at(json_object_get(writer->definitions, metric), "unit");
+    csv_print_next_text(out, unit ? unit : "");
+    fputc('\n', out);
 }
 
 static void print_group(const struct csv_writer *writer, json_t *group, const char *prefix,
@@ -95,10 +93,6 @@ static void print_figures(const struct csv_writer *writer, const json_t *owner) 
     print_group(writer, json_object_get(owner, "caused"), "caused.", "slots");
 }
 
-static const char *text_in(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 // The place of each is `before`, or else its file, and then the number under `key`.
 static bool print_each(struct csv_writer writer, const json_t *items, const char *before,
                        const char *key) {
@@ -106,12 +100,12 @@ static bool print_each(struct csv_writer writer, const json_t *items, const char
     json_t *item;
     json_array_foreach(items, index, item) {
         char *place;
-        if (asprintf(&place, "%s%s%" JSON_INTEGER_FORMAT, before ? before : text_in(item, "file"),
+        if (asprintf(&place, "%s%s%" JSON_INTEGER_FORMAT, before ? before : text_at(item, "file"),
                      before ? "" : ":", json_integer_value(json_object_get(item, key))) < 0)
             return false;
         struct csv_writer of_item = writer;
         of_item.place = place;
-        if (!writer.name) of_item.name = text_in(item, "path");
+        if (!writer.name) of_item.name = text_at(item, "path");
         print_figures(&of_item, item);
         free(place);
     }
@@ -119,8 +113,8 @@ static bool print_each(struct csv_writer writer, const json_t *items, const char
 }
 
 static bool print_kernel(struct csv_writer writer, const json_t *kernel) {
-    writer.name = text_in(kernel, "name");
-    writer.scope = strcmp(text_in(kernel, "mode"), "timing") == 0 ? "kernel" : "untimed kernel";
+    writer.name = text_at(kernel, "name");
+    writer.scope = strcmp(text_at(kernel, "mode"), "timing") == 0 ? "kernel" : "untimed kernel";
     print_figures(&writer, kernel);
     const json_t *verdict = json_object_get(kernel, "verdict"), *item;
     size_t index;
@@ -143,8 +137,9 @@ static bool print_csv(const json_t *document, FILE *out) {
     bool is_whole = definitions;
     size_t index;
     fputs("version,scope,name,place,metric,value,unit\n", out);
-    json_array_foreach(json_object_get(document, "kernels"), index, kernel) is_whole &=
-        print_kernel(writer, kernel);
+    json_array_foreach(json_object_get(document, "kernels"), index, kernel) {
+        is_whole &= print_kernel(writer, kernel);
+    }
     print_figures(&writer, json_object_get(document, "total"));
     is_whole &= print_each((struct csv_writer){out, definitions, "region", NULL, NULL},
                            json_object_get(document, "regions"), "process ", "process");

@@ -1,7 +1,6 @@
 // `warpsim stat` for people, in the manner of `perf stat`.
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "report/labels.h"
 #include "report/output.h"
@@ -146,8 +145,7 @@ static uint64_t slots_of(const struct op_charges *charges) {
 static int by_cost(const void *left, const void *right) {
     const struct costly *a = left, *b = right;
     uint64_t a_slots = slots_of(a->charges), b_slots = slots_of(b->charges);
-    return a_slots != b_slots ? (a_slots < b_slots) - (a_slots > b_slots)
-                              : (a->charges > b->charges) - (a->charges < b->charges);
+    return a_slots != b_slots ? COMPARE(b_slots, a_slots) : COMPARE(a->charges, b->charges);
 }
 
 static void print_costly(FILE *out, struct costly *rows, size_t count, size_t shown,
@@ -185,32 +183,6 @@ static void print_lines(FILE *out, const struct kernel_tally *kernel, unsigned s
     free(lines);
 }
 
-#define X(name, unit, meaning) {#name, unit, offsetof(struct rates, name)},
-static const struct {
-    const char *name, *unit;
-    size_t offset;
-} RATE_INFOS[] = {RATES(X)};
-#undef X
-
-bool stat_choose(struct stat_options *options, const char *name, struct error *error) {
-    size_t index;
-    options->has_chosen = true;
-    for (index = 0; index < COUNT_OF(RATE_INFOS); index++)
-        if (strcmp(name, RATE_INFOS[index].name) == 0) return options->is_rate_chosen[index] = true;
-    if (is_name_of_plugin_item(name) && options->policy_counter_count < WARPSIM_MOST_COUNTERS)
-        return (options->policy_counters[options->policy_counter_count++] = name);
-    if (!counter_find(name, &index, error)) return false;
-    return options->is_chosen[index] = true;
-}
-
-bool stat_choose_of_policies(struct stat_options *options, struct error *error) {
-    for (size_t i = 0, index; i < options->policy_counter_count; i++) {
-        if (!counter_find(options->policy_counters[i], &index, error)) return false;
-        options->is_chosen[index] = true;
-    }
-    return true;
-}
-
 // `values` begins with a struct counters.
 static void print_chosen(FILE *out, const struct stat_options *options,
                          const struct gpu_config *gpu, const uint64_t *values, size_t count,
@@ -222,9 +194,9 @@ static void print_chosen(FILE *out, const struct stat_options *options,
                      counter_info(i)->name, "%s", counter_info(i)->unit);
     }
     struct rates rates = rates_of((const struct counters *)values, gpu);
-    for (size_t i = 0; i < COUNT_OF(RATE_INFOS); i++) {
+    for (size_t i = 0; i < LAUNCH_RATE_COUNT; i++) {
         if (!options->is_rate_chosen[i]) continue;
-        double rate = *(const double *)((const char *)&rates + RATE_INFOS[i].offset);
+        double rate = rate_value(&rates, i);
         struct label text = {"-"};
         if (timed && !isnan(rate)) snprintf(text.text, sizeof text.text, "%.6g", rate);
         print_figure(out, text, RATE_INFOS[i].name, "%s", RATE_INFOS[i].unit);

@@ -10,17 +10,15 @@ enum { STAT_VERSION = 1 };
 struct stat_options {
     enum stat_form form;
     unsigned line_count; // of each kernel's costliest, in the text
+    char **name_lists;   // of counters and rates, as each -e gave them
+    size_t name_list_count;
     // The text shows these too, and the other forms no other counter.
     bool is_chosen[READING_COUNT], has_chosen;
-    bool is_rate_chosen[sizeof(struct rates) / sizeof(double)];
-    // These can be looked up only once the plug-ins are loaded.
-    const char *policy_counters[WARPSIM_MOST_COUNTERS];
-    size_t policy_counter_count;
+    bool is_rate_chosen[LAUNCH_RATE_COUNT];
 };
 
-// Of a counter or a rate.
-bool stat_choose(struct stat_options *options, const char *name, struct error *error);
-bool stat_choose_of_policies(struct stat_options *options, struct error *error);
+// Looks up the names, and cuts up their lists. Plug-ins must have named their counters.
+bool stat_choose(struct stat_options *options, struct error *error);
 
 // stat_text.c. The verdict is apart, so that it can come last.
 void stat_print_text(const struct tally *tally, const struct stat_options *options, FILE *out);

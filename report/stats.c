@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "report/json.h"
+#include "report/json_figures.h"
 #include "report/output.h"
 #include "report/rates.h"
 #include "report/stall_tree.h"
@@ -115,12 +115,12 @@ static json_t *launch_value(const struct stats *stats, const struct launch_recor
                                        [LAUNCH_STOPPED] = "stopped",
                                        [LAUNCH_SKIPPED] = "skipped"};
     json_t *launch = json_object();
-    json_put(&launch, "number", json_integer((json_int_t)record->number));
+    json_put(&launch, "number", json_count(record->number));
     json_put(&launch, "process", json_integer(process));
-    json_put(&launch, "call_number", json_integer((json_int_t)record->call_number));
+    json_put(&launch, "call_number", json_count(record->call_number));
     json_put(&launch, "kernel", json_text(record->kernel_name));
     json_put(&launch, "device", json_integer(record->device));
-    json_put(&launch, "stream", json_integer((json_int_t)record->stream));
+    json_put(&launch, "stream", json_count(record->stream));
     json_put(&launch, "grid", dim3_value(record->grid));
     json_put(&launch, "block", dim3_value(record->block));
     json_put(&launch, "registers_per_thread", json_integer(record->registers_per_thread));
@@ -129,11 +129,11 @@ static json_t *launch_value(const struct stats *stats, const struct launch_recor
     json_put(&launch, "l1_bytes", json_integer(record->l1_bytes));
     json_put(&launch, "blocks_per_sm", json_integer(record->occupancy.blocks_per_sm));
     json_put(&launch, "occupancy_limits", json_occupancy_limits(record->occupancy.limits));
-    json_put(&launch, "mode", json_string(record->timed ? "timing" : "functional"));
+    json_put(&launch, "mode", json_string(mode_name(record->timed)));
     json_put(&launch, "start_ns", ns_value(record->start_ps));
     json_put(&launch, "end_ns", ns_value(record->end_ps));
     if (record->timed) {
-        json_put(&launch, "start_cycle", json_integer((json_int_t)record->start_cycle));
+        json_put(&launch, "start_cycle", json_count(record->start_cycle));
         json_put(&launch, "overlap_cycles", json_integer(record->overlap_cycles));
         json_put(&launch, "repeatable", json_boolean(record->repeatable));
     }

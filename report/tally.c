@@ -4,20 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static void *allocated(struct tally *tally, void *memory) {
-    if (!memory) longjmp(*tally->arena.escape, ARENA_EXHAUSTED);
+    if (!memory) longjmp(tally->out_of_memory, ARENA_EXHAUSTED);
     return memory;
 }
 
-static const char *copy_text(struct tally *tally, const char *text, size_t bytes) {
-    return memcpy(ARENA_NEW(&tally->arena, char, bytes + 1), text, bytes);
-}
-
 static struct code_place copy_place(struct tally *tally, struct code_place place) {
-    place.ptx = copy_text(tally, place.ptx, place.ptx_bytes);
-    if (place.file) place.file = copy_text(tally, place.file, strlen(place.file));
+    place.ptx = arena_string(&tally->arena, place.ptx, place.ptx_bytes);
+    if (place.file) place.file = arena_string(&tally->arena, place.file, strlen(place.file));
     return place;
 }
 
@@ -32,7 +26,7 @@ static struct kernel_tally *find_kernel(struct tally *tally, const struct launch
     if (found) return *found;
     struct kernel_tally *kernel = ARENA_NEW(&tally->arena, struct kernel_tally, 1);
     *kernel = key;
-    kernel->symbol = copy_text(tally, key.symbol, strlen(key.symbol));
+    kernel->symbol = arena_string(&tally->arena, key.symbol, strlen(key.symbol));
     allocated(tally, tsearch(kernel, &tally->kernel_tree, compare_kernels));
     return *ARENA_APPEND(&tally->arena, tally->kernels, tally->kernel_count) = kernel;
 }
@@ -84,10 +78,8 @@ static void keep_maps(struct tally *tally, struct kernel_tally *kernel,
     kernel->map_instruction_count = detail->map_instruction_count;
 }
 
-static void add_launch(struct tally *tally, const void *launch, unsigned process) {
-    const struct launch_record *record = launch;
+static void add_launch(struct tally *tally, const struct launch_record *record) {
     struct kernel_tally *kernel = find_kernel(tally, record);
-    (void)process;
     kernel->launch_count++;
     bool fills = divide_up(dim3_volume(record->grid), tally->run->gpu->sm_count) >=
                  record->occupancy.blocks_per_sm;
@@ -120,8 +112,8 @@ static int compare_regions(const void *left, const void *right) {
     return COMPARE(*x == '/' ? 1 : 2 * *x, *y == '/' ? 1 : 2 * *y);
 }
 
-static void add_region(struct tally *tally, const void *region, unsigned process) {
-    struct region_tally key = {process, *(const struct region_record *)region};
+static void add_region(struct tally *tally, const struct region_record *record, unsigned process) {
+    struct region_tally key = {process, *record};
     struct region_tally **found = tfind(&key, &tally->region_tree, compare_regions);
     tally->process_count = max_u64(tally->process_count, process);
     if (found) {
@@ -130,30 +122,23 @@ static void add_region(struct tally *tally, const void *region, unsigned process
     }
     struct region_tally *added = ARENA_NEW(&tally->arena, struct region_tally, 1);
     *added = key;
-    added->record.path = copy_text(tally, key.record.path, strlen(key.record.path));
+    added->record.path = arena_string(&tally->arena, key.record.path, strlen(key.record.path));
     allocated(tally, tsearch(added, &tally->region_tree, compare_regions));
     *ARENA_APPEND(&tally->arena, tally->regions, tally->region_count) = added;
 }
 
-static bool try_to(void add(struct tally *, const void *, unsigned), struct tally *tally,
-                   const void *record, unsigned process) {
-    jmp_buf escape;
-    tally->arena.escape = &escape;
-    bool failed = false;
-    if (setjmp(escape))
-        failed = true;
-    else
-        add(tally, record, process);
-    tally->arena.escape = NULL;
-    return !failed;
-}
-
 bool tally_add_launch(struct tally *tally, const struct launch_record *record) {
-    return try_to(add_launch, tally, record, 0);
+    tally->arena.escape = &tally->out_of_memory;
+    if (setjmp(tally->out_of_memory)) return false;
+    add_launch(tally, record);
+    return true;
 }
 
 bool tally_add_region(struct tally *tally, const struct region_record *record, unsigned process) {
-    return try_to(add_region, tally, record, process);
+    tally->arena.escape = &tally->out_of_memory;
+    if (setjmp(tally->out_of_memory)) return false;
+    add_region(tally, record, process);
+    return true;
 }
 
 static uint64_t weight_of(const struct kernel_tally *kernel) {

@@ -22,7 +22,8 @@ struct kernel_tally {
 
     // Of its longest launch.
     uint64_t longest_cycles;
-    uint32_t block_threads, most_warps; // the second are those that fit on an SM
+    uint32_t block_threads;
+    uint32_t most_warps; // that fit on an SM
 
     // Of watched launches. Once finished, in the order of the PTX.
     struct instruction_tally **instructions;
@@ -54,6 +55,7 @@ struct tally {
     unsigned process_count;
 
     struct arena arena;
+    jmp_buf out_of_memory;
     void *kernel_tree, *region_tree;
 };
 

@@ -7,8 +7,8 @@ enum { VERDICT_LINES = 4, VERDICT_LINE_BYTES = 512 };
 struct verdict {
     const char *limit;              // a name for scripts, such as "bank_conflicts"
     const struct code_place *place; // of the instruction most at fault, or NULL
-    char lines[VERDICT_LINES]
-              [VERDICT_LINE_BYTES]; // what limits it, what warps wait for, why, and where
+    // What limits it, what its warps wait for, why, and where.
+    char lines[VERDICT_LINES][VERDICT_LINE_BYTES];
     unsigned line_count;
 };
 

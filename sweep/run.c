@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "report/environment.h"
 #include "report/loaded_files.h"
 #include "report/output.h"
@@ -15,7 +16,6 @@
 #include "sweep/process.h"
 #include "sweep/work_folder.h"
 #include "tools/commands.h"
-#include "tools/trace_folder.h"
 
 #define RUN_LOADED "loaded.txt"
 

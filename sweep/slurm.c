@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/util.h"
 #include "sweep/process.h"
 #include "sweep/slurm_commands.h"
 #include "sweep/sweep.h"
 #include "tools/output_file.h"
-#include "tools/trace_folder.h"
 
 #define SLURM_FOLDER "slurm"
 // It is there for as long as tasks may be queued.

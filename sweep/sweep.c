@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "sweep/outputs.h"
 #include "sweep/process.h"
 #include "tools/commands.h"
 #include "tools/supervise.h"
-#include "tools/trace_folder.h"
 
 static bool has_entries(const char *folder) {
     DIR *entries = opendir(folder);

@@ -8,7 +8,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "tools/trace_folder.h"
+#include "base/files.h"
 
 // The copy has the original's time of change, by which it is later seen to be untouched.
 static bool copy_file(const struct listed_file *file, const char *place) {

@@ -13,13 +13,8 @@ static const char help[] =
     "  --accept-file FILE   likewise, with one on each line\n"
     "  --json               report in that form\n"
     "  -o, --output FILE    write there, and only the verdict to stderr\n" GPU_FLAG_HELP "\n"
-    "To check only some launches. A launch must pass all that is given:\n"
-    "  --launches LIST         by number, from 1: such as 3,10-20,100-\n"
-    "  --kernel NAME           by kernel: scan, 'scan<int>', 'scan_*' or a symbol; may be "
-    "repeated\n"
-    "  --kernel-launches LIST  of each kernel, only these: 1 is its first\n"
-    "  --profiler-range        between cudaProfilerStart and cudaProfilerStop\n"
-    "  --stop                  end the program after the last chosen launch\n\n";
+    "To check only some launches. A launch must pass all that is given:\n" CHOICE_FLAG_HELP
+    "\n" PROGRAM_GPU_HELP;
 
 static bool parse_flags(struct run_flags *flags, struct check_report *report, int argc, char **argv,
                         struct error *error) {
@@ -53,14 +48,8 @@ int check_command(int argc, char **argv) {
     struct check_report report = {0};
     struct run_flags flags = {.functional = true, .threads = "1", .reports.check = &report};
     struct error error = {0};
-    int status = 0;
-    if (!parse_flags(&flags, &report, argc, argv, &error))
-        status = command_fail(&error);
-    else if (flags.help)
-        printf("%s" PROGRAM_GPU_HELP, help);
-    else
-        status = simulate(&flags);
-    run_flags_free(&flags);
+    parse_flags(&flags, &report, argc, argv, &error);
+    int status = simulate_or_explain(&flags, help, &error);
     check_report_free(&report);
     return status;
 }

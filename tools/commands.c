@@ -1,4 +1,3 @@
-// How every subcommand fails.
 #include "tools/commands.h"
 
 #include <getopt.h>
@@ -19,4 +18,11 @@ bool command_bad_flag(int code, char **argv, struct error *error) {
     else
         error_set(error, ERROR_INVALID_VALUE, "unknown flag %s", argv[optind - 1]);
     return error_append(error, "; see `warpsim %s --help`", argv[0]);
+}
+
+char *command_traces(int argc, char **argv, struct error *error) {
+    if (optind + 1 == argc) return argv[optind];
+    error_set(error, ERROR_INVALID_VALUE,
+              "give one folder, list or kernel's file; see `warpsim %s --help`", argv[0]);
+    return NULL;
 }

@@ -27,3 +27,6 @@ int command_fail(struct error *error);
 // Describes the '?' or ':' that getopt_long has just returned (its option string must start with
 // ":" or "+:", which also keeps it silent). Returns false.
 bool command_bad_flag(int code, char **argv, struct error *error);
+
+// The one word that getopt_long has left, which names traces. NULL on failure.
+char *command_traces(int argc, char **argv, struct error *error);

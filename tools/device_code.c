@@ -1,11 +1,12 @@
 #include "tools/device_code.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/files.h"
 
 struct visit {
     uint32_t architecture;
@@ -74,8 +75,7 @@ bool device_code_visit(const char *path, uint32_t architecture, image_visitor *v
                        struct error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
-    if (descriptor < 0)
-        return error_set(error, ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    if (descriptor < 0) return file_error(error, "read", path);
     elf_version(EV_CURRENT);
     bool is_file = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     Elf *elf = is_file ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;

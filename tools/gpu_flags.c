@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/grow.h"
 #include "report/default_gpu.h"
 
 static bool has_flag(const struct gpu_flags *flags, int code) {
@@ -13,10 +14,8 @@ static bool has_flag(const struct gpu_flags *flags, int code) {
 bool gpu_flags_add(struct gpu_flags *flags, int code, const char *value, struct error *error) {
     if (code == FLAG_GPU && has_flag(flags, FLAG_GPU))
         return error_set(error, ERROR_INVALID_VALUE, "--gpu is given twice; a run has one GPU");
-    struct gpu_flag *given = reallocarray(flags->given, flags->count + 1, sizeof *given);
-    if (!given) return error_out_of_memory(error);
-    given[flags->count++] = (struct gpu_flag){code, value};
-    flags->given = given;
+    if (!GROW(&flags->given, flags->count)) return error_out_of_memory(error);
+    flags->given[flags->count++] = (struct gpu_flag){code, value};
     return true;
 }
 
@@ -31,9 +30,8 @@ static bool read_flags(const struct gpu_flags *flags, struct config *config, FIL
     if (has_flag(flags, FLAG_GPU) || has_flag(flags, FLAG_CONFIG)) {
         fputs("from", origin);
     } else {
-        const char *start = flags->default_name ? default_gpu_read_or(config, flags->default_name,
-                                                                      flags->default_reason, error)
-                                                : default_gpu_read(config, error);
+        const char *start =
+            default_gpu_read(config, flags->default_name, flags->default_reason, error);
         if (!start) return false;
         fprintf(origin, "%s%s", start, flags->count ? ", with" : "");
     }
@@ -55,7 +53,7 @@ struct config *gpu_flags_load(struct gpu_flags *flags, struct error *error) {
         origin && config ? read_flags(flags, config, origin, error) : error_out_of_memory(error);
     if (origin && fclose(origin) != 0) loaded = error_out_of_memory(error);
     if (loaded) return config;
-    if (config) config_free(config);
+    config_free(config);
     return NULL;
 }
 

@@ -2,7 +2,8 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "report/json.h"
+#include "base/rate_list.h"
+#include "report/json_figures.h"
 #include "tools/commands.h"
 #include "tools/output_file.h"
 #include "tools/stats_inputs.h"
@@ -22,33 +23,27 @@ struct merge_flags {
     struct stats_inputs inputs;
     json_t *chosen; // by name, and true for those that were named
     const char *output;
-    bool csv, force, help;
+    bool chooses_all, csv, force, help;
 };
 
-static bool choose_metric(struct merge_flags *flags, const char *name, json_t *definitions,
-                          struct error *error) {
-    size_t index;
-    json_t *definition;
-    if (strcmp(name, "all") == 0) {
-        json_object_foreach(definitions, name, definition) {
-            json_put(&flags->chosen, name, json_false());
-        }
-    } else if (json_object_get(definitions, name) || is_name_of_plugin_item(name) ||
-               counter_find(name, &index, error)) {
-        json_put(&flags->chosen, name, json_true());
-    } else {
-        return false;
+// A plug-in's counters are not known until the files have been read.
+static bool choose_metrics(struct merge_flags *flags, char *names, struct error *error) {
+    for (const char *name; (name = strsep(&names, ","));) {
+        if (strcmp(name, "all") == 0)
+            flags->chooses_all = true;
+        else if (rate_find(name) < RATE_COUNT || is_name_of_plugin_item(name) ||
+                 counter_find(name, &(size_t){0}, error))
+            json_put(&flags->chosen, name, json_true());
+        else
+            return false;
     }
-    return (flags->chosen && definitions) || error_out_of_memory(error);
+    return flags->chosen || error_out_of_memory(error);
 }
 
-static bool choose_metrics(struct merge_flags *flags, char *names, struct error *error) {
-    json_t *definitions = json_definitions();
-    bool is_sound = true;
-    while (is_sound && names)
-        is_sound = choose_metric(flags, strsep(&names, ","), definitions, error);
-    json_decref(definitions);
-    return is_sound;
+static bool choose_the_rest(struct merge_flags *flags, struct error *error) {
+    return !flags->chooses_all ||
+           json_object_update_missing_new(flags->chosen, json_definitions()) == 0 ||
+           error_out_of_memory(error);
 }
 
 static bool parse_flags(struct merge_flags *flags, int argc, char **argv, struct error *error) {
@@ -116,6 +111,7 @@ static bool merge(struct merge_flags *flags, struct error *error) {
     bool is_sound =
         output_file_check(flags->output, inputs->paths, inputs->count, error) &&
         stats_inputs_read(inputs, (struct stats_wishes){0}, 0, error) &&
+        choose_the_rest(flags, error) &&
         (job_check_files(inputs->files, inputs->count, error) || is_forgiven(flags, error)) &&
         job_gather(&job, inputs->files, inputs->count, error) &&
         (job_check_ranks(&job, error) || is_forgiven(flags, error)) &&

@@ -1,12 +1,12 @@
 #include "tools/output_file.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "view/stats_file.h"
 
 static bool is_stdout(const char *path) {
@@ -28,10 +28,6 @@ bool output_file_check(const char *path, char *const *inputs, size_t input_count
     return is_stdout(path) || !is_stats_file(path) ||
            error_set(error, ERROR_INVALID_VALUE,
                      "the output would overwrite the stats file %s; give -o another name", path);
-}
-
-static bool cannot_write(const struct output_file *file, struct error *error) {
-    return error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
 }
 
 static void release(struct output_file *file, bool is_in_place) {
@@ -71,7 +67,7 @@ bool output_file_open(struct output_file *file, const char *path, struct error *
                    : exists && !S_ISREG(old.st_mode) ? fopen(path, "we")
                                                      : open_draft(file, exists ? &old : NULL);
     if (file->stream) return true;
-    cannot_write(file, error);
+    file_error(error, "write", file->path);
     release(file, false);
     return false;
 }
@@ -83,7 +79,7 @@ bool output_file_close(struct output_file *file, bool is_whole, struct error *er
     if (is_written && is_whole && file->draft_path)
         is_written = rename(file->draft_path, file->final_path) == 0;
     if (!is_written)
-        cannot_write(file, error);
+        file_error(error, "write", file->path);
     else if (!is_whole)
         error_out_of_memory(error);
     release(file, is_written && is_whole);

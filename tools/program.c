@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "api/service.h"
+#include "base/files.h"
 #include "preload/hook.h"
 
 #define RUNTIME_PREFIX "libcudart.so"
@@ -150,8 +151,7 @@ static bool preload(const char *folder, const char *file, struct error *error) {
     char library[PATH_MAX + NAME_MAX];
     if (strchr(folder, ' ')) {
         int descriptor = open(folder, O_PATH | O_CLOEXEC);
-        if (descriptor < 0)
-            return error_set(error, ERROR_IO, "cannot open %s: %s", folder, strerror(errno));
+        if (descriptor < 0) return file_error(error, "open", folder);
         snprintf(library, sizeof library, "/proc/%d/fd/%d/%s", getpid(), descriptor, file);
     } else {
         snprintf(library, sizeof library, "%s/%s", folder, file);

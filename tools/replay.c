@@ -12,7 +12,8 @@ static const char help[] =
     "Times Accel-Sim traces on a simulated GPU. TRACES is a folder, a list such as kernelslist.g, "
     "or one\n"
     "kernel's file: plain or xz, grouped or raw. `warpsim stat TRACES` says why they are slow.\n"
-    "A launch's number is its kernel id. Those that are not chosen are not read.\n\n";
+    "A launch's number is its kernel id. Those that are not chosen are not read.\n\n" RUN_FLAG_HELP
+        REPLAY_GPU_HELP;
 
 static int join_run(const char *traces) {
     struct error error = {0};
@@ -24,21 +25,11 @@ int replay_command(int argc, char **argv) {
     static const struct option options[] = {RUN_FLAG_OPTIONS, {0}};
     struct run_flags flags = {0};
     struct error error = {0};
-    bool is_sound = true, has_flags = false;
-    int status = 0;
-    for (int code; is_sound && (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;
+    bool has_flags = false;
+    for (int code; !error.kind && (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;
          has_flags = true)
-        is_sound = run_flags_add(&flags, code, argv, &error);
-    flags.traces = argv[optind];
-    if (is_sound && !flags.help && optind + 1 != argc)
-        is_sound = error_set(&error, ERROR_INVALID_VALUE,
-                             "give one folder, list or kernel's file; see `warpsim replay --help`");
-    if (!is_sound)
-        status = command_fail(&error);
-    else if (flags.help)
-        printf("%s%s" REPLAY_GPU_HELP, help, RUN_FLAG_HELP);
-    else
-        status = !has_flags && getenv(CHANNEL_VARIABLE) ? join_run(flags.traces) : simulate(&flags);
-    run_flags_free(&flags);
-    return status;
+        run_flags_add(&flags, code, argv, &error);
+    if (!error.kind && !flags.help) flags.traces = command_traces(argc, argv, &error);
+    if (flags.traces && !has_flags && getenv(CHANNEL_VARIABLE)) return join_run(flags.traces);
+    return simulate_or_explain(&flags, help, &error);
 }

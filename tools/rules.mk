@@ -6,6 +6,7 @@ $(BUILD)/bin/warpsim: $(call objects,$(wildcard tools/*.c sweep/*.c view/*.c) $(
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/bin/accel-sim.out: $(call objects,tools/accel_sim/main.c tools/replay_session.c tools/trace_gpu.c) $(CORE)
+$(BUILD)/bin/accel-sim.out: $(call objects,tools/accel_sim/main.c tools/commands.c \
+		tools/replay_session.c tools/trace_gpu.c) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

@@ -5,7 +5,7 @@
 static const char help[] =
     "usage: warpsim run [FLAGS] -- PROGRAM [ARGS]\n\n"
     "Runs a CUDA program on a simulated GPU. Stdout and the exit status are the program's own,\n"
-    "and a summary goes to stderr.\n\n";
+    "and a summary goes to stderr.\n\n" RUN_FLAG_HELP PROGRAM_GPU_HELP;
 
 static bool parse_flags(struct run_flags *flags, int argc, char **argv, struct error *error) {
     static const struct option options[] = {RUN_FLAG_OPTIONS, {0}};
@@ -17,13 +17,6 @@ static bool parse_flags(struct run_flags *flags, int argc, char **argv, struct e
 int run_command(int argc, char **argv) {
     struct run_flags flags = {0};
     struct error error = {0};
-    int status = 0;
-    if (!parse_flags(&flags, argc, argv, &error))
-        status = command_fail(&error);
-    else if (flags.help)
-        printf("%s%s" PROGRAM_GPU_HELP, help, RUN_FLAG_HELP);
-    else
-        status = simulate(&flags);
-    run_flags_free(&flags);
-    return status;
+    parse_flags(&flags, argc, argv, &error);
+    return simulate_or_explain(&flags, help, &error);
 }

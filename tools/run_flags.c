@@ -4,23 +4,6 @@
 
 #include "tools/commands.h"
 
-const char RUN_FLAG_HELP[] = GPU_FLAG_HELP
-    "  --functional      compute the results without timing them\n"
-    "  --threads N       simulate on N host threads; timing does not depend on it\n"
-    "  --log FILE        write the GPGPU-Sim log\n"
-    "  --stats FILE      write JSON, with a record for each launch\n\n"
-    "To time only some launches, and run the rest functionally. A launch must pass all that is "
-    "given:\n"
-    "  --launches LIST         by number, from 1: such as 3,10-20,100-\n"
-    "  --kernel NAME           by kernel: scan, 'scan<int>', 'scan_*' or a symbol; may be "
-    "repeated\n"
-    "  --kernel-launches LIST  of each kernel, only these: 1 is its first\n"
-    "  --profiler-range        between cudaProfilerStart and cudaProfilerStop\n"
-    "  --stop                  end the program after the last chosen launch\n"
-    "  --skip-untimed          do not run the rest at all, which spoils their results\n"
-    "  --caches keep|flush     what becomes of the caches before a timed launch (default: "
-    "keep)\n\n";
-
 // Each of these stands for an option. One that is repeated adds to a list, if it has a separator.
 static const struct selection_flag {
     const char *option, *separator;

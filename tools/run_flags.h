@@ -1,7 +1,7 @@
 // The flags that `warpsim run`, `stat`, `replay` and `trace` share.
 #pragma once
 #include "tools/gpu_flags.h"
-#include "tools/reports.h"
+#include "tools/run_reports.h"
 #include "tools/trace_folder.h"
 
 enum {
@@ -57,8 +57,24 @@ enum {
     {"help", no_argument, NULL, 'h'}
 // clang-format on
 
-extern const char RUN_FLAG_HELP[];
-
+#define CHOICE_FLAG_HELP                                                                    \
+    "  --launches LIST         by number, from 1: such as 3,10-20,100-\n"                   \
+    "  --kernel NAME           by kernel: scan, 'scan<int>', 'scan_*' or a symbol; may be " \
+    "repeated\n"                                                                            \
+    "  --kernel-launches LIST  of each kernel, only these: 1 is its first\n"                \
+    "  --profiler-range        between cudaProfilerStart and cudaProfilerStop\n"            \
+    "  --stop                  end the program after the last chosen launch\n"
+#define RUN_FLAG_HELP                                                                            \
+    GPU_FLAG_HELP                                                                                \
+    "  --functional      compute the results without timing them\n"                              \
+    "  --threads N       simulate on N host threads; timing does not depend on it\n"             \
+    "  --log FILE        write the GPGPU-Sim log\n"                                              \
+    "  --stats FILE      write JSON, with a record for each launch\n\n"                          \
+    "To time only some launches, and run the rest functionally. A launch must pass all that is " \
+    "given:\n" CHOICE_FLAG_HELP                                                                  \
+    "  --skip-untimed          do not run the rest at all, which spoils their results\n"         \
+    "  --caches keep|flush     what becomes of the caches before a timed launch (default: "      \
+    "keep)\n\n"
 #define PROGRAM_GPU_HELP                                                             \
     "With neither --gpu nor --config the GPU is that of ./gpgpusim.config, or else " \
     "the " CONFIG_DEFAULT_GPU ".\n"
@@ -74,3 +90,5 @@ void run_flags_free(struct run_flags *flags);
 
 // simulate.c. Runs the command, and gives the exit status.
 int simulate(struct run_flags *flags);
+// Likewise, unless parsing has left an error or was asked for help. It frees the flags.
+int simulate_or_explain(struct run_flags *flags, const char *help, struct error *error);

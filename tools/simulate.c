@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/thread_pool.h"
 #include "check/report.h"
 #include "report/channel.h"
 #include "report/environment.h"
@@ -14,11 +15,17 @@
 #include "tools/supervise.h"
 #include "tools/trace_gpu.h"
 
+// A NULL `value` takes the variable away, as an outer run may have set it.
+static bool pass_on(const char *variable, const char *value, struct error *error) {
+    return (value ? setenv(variable, value, true) : unsetenv(variable)) == 0 ||
+           error_out_of_memory(error);
+}
+
 static bool pass_on_threads(const char *flag, struct error *error) {
     unsigned threads;
     if (!flag) return environment_threads(&threads, error);
-    if (!parse_thread_count(flag, "--threads", &threads, error)) return false;
-    return setenv(THREADS_VARIABLE, flag, true) == 0 || error_out_of_memory(error);
+    return parse_bounded(flag, "--threads", 1, MAX_THREADS, &threads, error) &&
+           pass_on(THREADS_VARIABLE, flag, error);
 }
 
 static bool pass_on_config(const struct config *config, struct error *error) {
@@ -33,17 +40,13 @@ static bool pass_on_config(const struct config *config, struct error *error) {
     return passed || error_out_of_memory(error);
 }
 
-static bool pass_on_detail(const struct report_wishes *wishes, struct error *error) {
-    return (wishes_need_detail(wishes) ? setenv(CHANNEL_DETAIL_VARIABLE, "1", true)
-                                       : unsetenv(CHANNEL_DETAIL_VARIABLE)) == 0 ||
-           error_out_of_memory(error);
-}
-
-static bool pass_on_check(const struct check_report *check, struct error *error) {
-    return (check ? setenv(CHANNEL_CHECK_VARIABLE, check->finds_leaks ? CHANNEL_CHECK_LEAKS : "1",
-                           true)
-                  : unsetenv(CHANNEL_CHECK_VARIABLE)) == 0 ||
-           error_out_of_memory(error);
+static bool pass_on_wishes(const struct report_wishes *wishes, struct error *error) {
+    const char *check = !wishes->check               ? NULL
+                        : wishes->check->finds_leaks ? CHANNEL_CHECK_LEAKS
+                                                     : "1";
+    return pass_on(CHANNEL_DETAIL_VARIABLE, wishes->stats_path || wishes->stat ? "1" : NULL,
+                   error) &&
+           pass_on(CHANNEL_CHECK_VARIABLE, check, error);
 }
 
 // Checks every setting, and leaves them in the environment for the program.
@@ -54,18 +57,17 @@ static bool settle(const struct run_flags *flags, struct config *config, struct 
     if (!(flags->functional ? config_choose_mode(config, true, error)
                             : environment_apply_mode(config, error)))
         return false;
-    *run = (struct run_info){config,
-                             config_resolve(config, error),
-                             flags->gpu.origin,
-                             wall_seconds(),
-                             environment_rank(),
-                             flags->traces};
+    *run = (struct run_info){.config = config,
+                             .gpu = config_resolve(config, error),
+                             .origin = flags->gpu.origin,
+                             .start_seconds = wall_seconds(),
+                             .rank = environment_rank(),
+                             .replays = flags->traces};
     if (!run->gpu) return false;
     counters_name_policies(run->gpu);
-    return (!flags->reports.stat || stat_choose_of_policies(flags->reports.stat, error)) &&
+    return (!flags->reports.stat || stat_choose(flags->reports.stat, error)) &&
            selection_check(&run->gpu->selection, error) && pass_on_threads(flags->threads, error) &&
-           pass_on_config(config, error) && pass_on_detail(&flags->reports, error) &&
-           pass_on_check(flags->reports.check, error);
+           pass_on_config(config, error) && pass_on_wishes(&flags->reports, error);
 }
 
 static int fail_to_start(struct error *error) {
@@ -89,8 +91,8 @@ static bool explain_gaps(const struct program *program, const struct outcome *ou
 }
 
 // Ends the reports, and ends as the program did unless that would hide a failure.
-static int conclude(const struct program *program, struct reports *reports,
-                    const struct outcome *outcome) {
+static int finish_run(const struct program *program, struct reports *reports,
+                      const struct outcome *outcome) {
     reports_finish(reports, outcome->wait_status);
     int signal = WIFSIGNALED(outcome->wait_status) ? WTERMSIG(outcome->wait_status) : 0;
     if (signal == SIGINT && isatty(STDERR_FILENO)) fputc('\n', stderr); // after the echoed ^C
@@ -122,7 +124,7 @@ static int run_found_program(struct run_flags *flags, const struct run_info *run
     bool has_run = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
                              &outcome, &error);
     trace_folder_tidy(&flags->recording);
-    int status = has_run ? conclude(flags->may_run_nothing ? NULL : program, reports, &outcome)
+    int status = has_run ? finish_run(flags->may_run_nothing ? NULL : program, reports, &outcome)
                          : fail_to_start(&error);
     if (!status && flags->reports.check && !outcome.process_count) status = EXIT_TROUBLE;
     reports_free(reports);
@@ -154,5 +156,13 @@ int simulate(struct run_flags *flags) {
         status = run_found_program(flags, &run, &program);
     program_free(&program);
     config_free(config);
+    return status;
+}
+
+int simulate_or_explain(struct run_flags *flags, const char *help, struct error *error) {
+    int status = error->kind   ? command_fail(error)
+                 : flags->help ? fputs(help, stdout) == EOF
+                               : simulate(flags);
+    run_flags_free(flags);
     return status;
 }

@@ -1,7 +1,7 @@
 // Runs a program to its end, passing on signals and collecting the records of its launches.
 #pragma once
 #include "report/channel.h"
-#include "tools/reports.h"
+#include "tools/run_reports.h"
 
 struct outcome {
     int wait_status;          // the program's, from waitpid

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/thread_pool.h"
 #include "sweep/run.h"
 #include "tools/commands.h"
 #include "tools/run_flags.h"
@@ -98,16 +99,6 @@ static bool take_flag(struct sweep_flags *flags, int code, char **argv, struct e
     return true;
 }
 
-static bool parse_count(const char *text, const char *flag, size_t least, size_t most,
-                        unsigned *count, struct error *error) {
-    char *end;
-    unsigned long number = strtoul(text, &end, 10);
-    *count = number;
-    return (end != text && !*end && number >= least && number <= most) ||
-           error_set(error, ERROR_INVALID_VALUE, "%s is '%.80s'; give a number from %zu to %zu",
-                     flag, text, least, most);
-}
-
 // The sweep finds its jobs by their names, in the queue of one cluster.
 static bool check_slurm_flags(const struct sweep_options *options, struct error *error) {
     for (size_t i = 0; i < options->sbatch_arguments.count; i++) {
@@ -159,10 +150,10 @@ static bool parse_flags(struct sweep_flags *flags, int argc, char **argv, struct
         return error_set(error, ERROR_INVALID_VALUE,
                          "give -o DIR, before any program; see `warpsim sweep --help`");
     return (!flags->jobs ||
-            parse_count(flags->jobs, "--jobs", 1, MOST_RUNS, &chosen->side_by_side, error)) &&
-           (flags->run.threads
-                ? parse_thread_count(flags->run.threads, "--threads", &chosen->threads, error)
-                : environment_threads(&chosen->threads, error)) &&
+            parse_bounded(flags->jobs, "--jobs", 1, MOST_RUNS, &chosen->side_by_side, error)) &&
+           (flags->run.threads ? parse_bounded(flags->run.threads, "--threads", 1, MAX_THREADS,
+                                               &chosen->threads, error)
+                               : environment_threads(&chosen->threads, error)) &&
            check_slurm_flags(chosen, error);
 }
 
@@ -280,7 +271,7 @@ static int do_one_run(const struct sweep_flags *flags, struct error *error) {
     if (!plan.folder)
         error_set(error, ERROR_IO, "cannot read %s: %s", flags->options.folder, strerror(errno));
     else if (plan_load(&plan, error) &&
-             parse_count(flags->only_run, "--run", 0, plan_run_count(&plan) - 1, &run, error))
+             parse_bounded(flags->only_run, "--run", 0, plan_run_count(&plan) - 1, &run, error))
         return run_of_plan(&plan, run, flags->options.threads ? flags->options.threads : 1);
     return command_fail(error);
 }

@@ -13,7 +13,7 @@ static const char help[] =
     "choose those that are recorded. `group` makes such files of raw traces, and `info` says\n"
     "what traces hold.\n\n"
     "  -o, --output DIR  the folder, which is made if need be\n"
-    "  --force           replace the traces that are there\n\n";
+    "  --force           replace the traces that are there\n\n" RUN_FLAG_HELP PROGRAM_GPU_HELP;
 
 static bool parse_flags(struct run_flags *flags, int argc, char **argv, struct error *error) {
     enum { FLAG_FORCE = FLAG_AFTER_RUN };
@@ -36,17 +36,13 @@ static bool parse_flags(struct run_flags *flags, int argc, char **argv, struct e
 }
 
 int trace_command(int argc, char **argv) {
-    if (argc > 1 && strcmp(argv[1], "group") == 0) return trace_group_command(argc - 1, argv + 1);
-    if (argc > 1 && strcmp(argv[1], "info") == 0) return trace_info_command(argc - 1, argv + 1);
+    bool groups = argc > 1 && strcmp(argv[1], "group") == 0;
+    if (groups || (argc > 1 && strcmp(argv[1], "info") == 0)) {
+        argv[1] = groups ? "trace group" : "trace info"; // for messages
+        return (groups ? trace_group_command : trace_info_command)(argc - 1, argv + 1);
+    }
     struct run_flags flags = {.functional = true};
     struct error error = {0};
-    int status = 0;
-    if (!parse_flags(&flags, argc, argv, &error))
-        status = command_fail(&error);
-    else if (flags.help)
-        printf("%s%s" PROGRAM_GPU_HELP, help, RUN_FLAG_HELP);
-    else
-        status = simulate(&flags);
-    run_flags_free(&flags);
-    return status;
+    parse_flags(&flags, argc, argv, &error);
+    return simulate_or_explain(&flags, help, &error);
 }

@@ -5,28 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "report/channel.h"
 #include "trace/recording.h"
 
-bool make_folders(const char *path, struct error *error) {
-    char *copy = strdup(path);
-    if (!copy) return error_out_of_memory(error);
-    for (char *slash = copy + strspn(copy, "/"); (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        mkdir(copy, 0777);
-    }
-    free(copy);
-    return mkdir(path, 0777) == 0 || errno == EEXIST ||
-           error_set(error, ERROR_IO, "cannot make %s: %s", path, strerror(errno));
-}
-
 static bool clear(const struct trace_folder *folder, struct error *error) {
     DIR *entries = access(folder->path, W_OK) == 0 ? opendir(folder->path) : NULL;
-    if (!entries)
-        return error_set(error, ERROR_IO, "cannot write in %s: %s", folder->path, strerror(errno));
+    if (!entries) return file_error(error, "write in", folder->path);
     for (const struct dirent *entry; !error->kind && (entry = readdir(entries));) {
         if (!is_trace_file_name(entry->d_name)) continue;
         if (!folder->replaces)
@@ -47,8 +34,7 @@ bool trace_folder_prepare(struct trace_folder *folder, struct rank rank, struct 
     if (!folder->folder) return unsetenv(CHANNEL_TRACE_VARIABLE) == 0;
     snprintf(own, sizeof own, rank.count ? "%s/rank%u" : "%s", folder->folder, rank.number);
     if (!make_folders(own, error)) return false;
-    if (!realpath(own, folder->path))
-        return error_set(error, ERROR_IO, "cannot write in %s: %s", own, strerror(errno));
+    if (!realpath(own, folder->path)) return file_error(error, "write in", own);
     return clear(folder, error) &&
            (setenv(CHANNEL_TRACE_VARIABLE, folder->path, true) == 0 || error_out_of_memory(error));
 }

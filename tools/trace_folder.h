@@ -17,6 +17,3 @@ bool trace_folder_prepare(struct trace_folder *folder, struct rank rank, struct 
 void trace_folder_tidy(const struct trace_folder *folder);
 // Says on stderr how many kernels it has now.
 void trace_folder_tell(const struct trace_folder *folder);
-
-// With those above it.
-bool make_folders(const char *path, struct error *error);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/config/config.h"
-#include "base/util.h"
 #include "trace/list.h"
 
 static struct trace_gpu choose(const struct trace_header *header) {

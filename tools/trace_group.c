@@ -1,5 +1,6 @@
 // `warpsim trace group`: does the job of Accel-Sim's post-traces-processing.
 #include <getopt.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <search.h>
 #include <signal.h>
@@ -8,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/thread_pool.h"
 #include "tools/commands.h"
-#include "tools/trace_folder.h"
 #include "trace/grouped_writer.h"
 #include "trace/list.h"
 
@@ -29,13 +30,14 @@ struct grouping {
     char own_folder[PATH_MAX];
 };
 
-static const char *last_part_of(const char *path) {
+// libgen.h's basename may change its argument.
+static const char *file_name_of(const char *path) {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
 static bool name_output(const struct grouping *grouping, const char *input, bool is_list,
                         char path[PATH_MAX], struct error *error) {
-    const char *name = last_part_of(input), *suffix = strrchr(name, '.');
+    const char *name = file_name_of(input), *suffix = strrchr(name, '.');
     if (!suffix || strcmp(suffix, ".xz") != 0) suffix = strchr(name, '\0');
     if (snprintf(path, PATH_MAX, "%s/%.*s%s%s", grouping->folder, (int)(suffix - name), name,
                  is_list ? ".g" : "g", suffix) >= PATH_MAX)
@@ -45,20 +47,20 @@ static bool name_output(const struct grouping *grouping, const char *input, bool
                      path);
 }
 
-static int by_last_part(const void *left, const void *right) {
-    return strcmp(last_part_of(left), last_part_of(right));
+static int by_file_name(const void *left, const void *right) {
+    return strcmp(file_name_of(left), file_name_of(right));
 }
 
 // `seen` is a tree of the raw files so far. A list may name one twice.
 static bool group_kernel(const struct grouping *grouping, void **seen, const char *raw,
                          const char *grouped, struct error *error) {
-    char **earlier = tfind(raw, seen, by_last_part);
+    char **earlier = tfind(raw, seen, by_file_name);
     if (earlier)
         return strcmp(*earlier, raw) == 0 ||
                error_set(error, ERROR_IO, "%s and %s would both be grouped as %s; rename one",
                          *earlier, raw, grouped);
     char *copy = strdup(raw);
-    if (!copy || !tsearch(copy, seen, by_last_part)) {
+    if (!copy || !tsearch(copy, seen, by_file_name)) {
         free(copy);
         return error_out_of_memory(error);
     }
@@ -75,7 +77,7 @@ static void group_entries(const struct grouping *grouping, struct trace_list *li
                              !group_kernel(grouping, &seen, entry.kernel, path, list->error)))
             break;
         if (grouped_list)
-            text_print(grouped_list, "%s\n", entry.kernel ? last_part_of(path) : entry.line);
+            text_print(grouped_list, "%s\n", entry.kernel ? file_name_of(path) : entry.line);
     }
     tdestroy(seen, free);
 }
@@ -101,16 +103,16 @@ static bool go_through(struct grouping *grouping, bool is_final, struct error *e
         if (grouped_list) text_finish(grouped_list);
     }
     if (is_final && !error->kind)
-        fprintf(stderr, "warpsim: grouped %llu kernel%s in %s\n",
-                (unsigned long long)list.kernel_count, list.kernel_count == 1 ? "" : "s",
-                grouping->folder);
+        fprintf(stderr, "warpsim: grouped %" PRIu64 " kernel%s in %s\n", list.kernel_count,
+                list.kernel_count == 1 ? "" : "s", grouping->folder);
     trace_list_close(&list);
     return !error->kind;
 }
 
 int trace_group_command(int argc, char **argv) {
+    enum { FLAG_FORCE = 256 };
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"force", no_argument, NULL, 'f'},
+                                            {"force", no_argument, NULL, FLAG_FORCE},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct grouping grouping = {0};
@@ -119,15 +121,12 @@ int trace_group_command(int argc, char **argv) {
         if (code == 'h') return fputs(help, stdout) == EOF;
         if (code == 'o')
             grouping.folder = optarg;
-        else if (code == 'f')
+        else if (code == FLAG_FORCE)
             grouping.replaces = true;
         else
             command_bad_flag(code, argv, &error);
     }
-    grouping.traces = argv[optind];
-    if (!error.kind && optind + 1 != argc)
-        error_set(&error, ERROR_INVALID_VALUE,
-                  "give one folder, list or kernel's file; see `warpsim trace group --help`");
+    if (!error.kind) grouping.traces = command_traces(argc, argv, &error);
     signal(SIGXFSZ, SIG_IGN); // a limit on a file's size is then told as a full disk is
     bool is_done = !error.kind && go_through(&grouping, false, &error) &&
                    make_folders(grouping.folder, &error) && go_through(&grouping, true, &error);

@@ -100,18 +100,15 @@ int trace_info_command(int argc, char **argv) {
     struct trace_gpu choice;
     int code = getopt_long(argc, argv, ":h", options, NULL);
     if (code == 'h') return fputs(help, stdout) == EOF;
+    if (code != -1) command_bad_flag(code, argv, &error);
+    const char *traces = error.kind ? NULL : command_traces(argc, argv, &error);
     struct config *config = config_new();
-    if (code != -1)
-        command_bad_flag(code, argv, &error);
-    else if (optind + 1 != argc)
-        error_set(&error, ERROR_INVALID_VALUE,
-                  "give one folder, list or kernel's file; see `warpsim trace info --help`");
-    else if (!config)
+    if (!config)
         error_out_of_memory(&error);
-    else if (trace_gpu_of(argv[optind], &choice, &error) &&
+    else if (traces && trace_gpu_of(traces, &choice, &error) &&
              config_read_builtin(config, choice.name, &error) && config_resolve(config, &error))
-        describe(argv[optind], &choice, config_resolve(config, &error), &error);
-    if (config) config_free(config);
+        describe(traces, &choice, config_resolve(config, &error), &error);
+    config_free(config);
     fflush(stdout);
     return error.kind ? command_fail(&error) : 0;
 }

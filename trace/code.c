@@ -25,13 +25,11 @@ bool trace_code_init(struct trace_code *code) {
     return code->ops && code->lines_by_op && code->lines_by_pc;
 }
 
-static void leave_to_arena(void *line) { (void)line; }
-
 void trace_code_clear(struct trace_code *code) {
     lazy_free(code->ops);
     lazy_free(code->lines_by_op);
     free(code->lines_by_pc);
-    tdestroy(code->line_tree, leave_to_arena);
+    tdestroy(code->line_tree, keep_tree_item);
     arena_free(&code->arena);
 }
 
@@ -101,8 +99,8 @@ static void add_op(struct trace_code *code, struct known_line *line) {
 
 static int compare_lines(const void *left, const void *right) {
     const struct known_line *a = left, *b = right;
-    if (a->pc != b->pc) return a->pc < b->pc ? -1 : 1;
-    if (a->text_bytes != b->text_bytes) return a->text_bytes < b->text_bytes ? -1 : 1;
+    if (a->pc != b->pc) return COMPARE(a->pc, b->pc);
+    if (a->text_bytes != b->text_bytes) return COMPARE(a->text_bytes, b->text_bytes);
     return memcmp(a->text, b->text, a->text_bytes);
 }
 

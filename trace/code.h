@@ -23,7 +23,8 @@ struct trace_code {
     const struct known_line **lines_by_op;
     struct known_line **lines_by_pc; // the latest that was looked up, by a PC's low bits
     void *line_tree;                 // all of them
-    uint32_t op_end, main_op_end;    // the second leaves out functions that it calls
+    uint32_t op_end;
+    uint32_t main_op_end; // without the functions that the kernel calls
     uint32_t called_op_count;
     struct arena arena;
 };

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/thread_pool.h"
+
 enum {
     MOST_QUEUED_BYTES = 8 << 20, // in memory or in the spill
     FIRST_RING_SIZE = 64,
@@ -95,8 +97,7 @@ struct feed *feed_open(const char *path, const struct gpu_config *gpu, struct bl
                       .path = strdup(path),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER};
-    int failure = feed->path ? pthread_create(&feed->thread, NULL, read_file, feed) : 0;
-    feed->has_thread = feed->path && !failure;
+    feed->has_thread = feed->path && thread_start(&feed->thread, read_file, feed);
     if (feed->has_thread) return feed;
     error_set(error, ERROR_OUT_OF_MEMORY, "cannot start a thread to read %s", path);
     feed_free(feed);

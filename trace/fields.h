@@ -1,6 +1,8 @@
 // Takes the fields of a line, which has a NUL at its end. Each function moves `*at` past its field
 // and the blanks after it, or returns false. Traces have billions, which strtoull is too slow for.
 #pragma once
+#include <string.h>
+
 #include "base/util.h"
 
 ALWAYS_INLINE bool is_field_end(char c) { return c == ' ' || c == '\t' || !c; }
@@ -57,4 +59,11 @@ static inline size_t take_word(const char **at) {
     while (!is_field_end(*end)) end++;
     field_ends(at, end);
     return end - start;
+}
+
+// Gives what follows `name =`, or NULL.
+static inline const char *value_of(const char *line, const char *name) {
+    if (strncmp(line, name, strlen(name)) != 0) return NULL;
+    line += strlen(name) + strspn(line + strlen(name), " \t");
+    return *line == '=' ? line + 1 + strspn(line + 1, " \t") : NULL;
 }

@@ -103,13 +103,6 @@ static bool check_end(const struct trace_file *file) {
            text_fail(file->text, "the file is cut short, within its last line");
 }
 
-// Gives what follows `name =`, or NULL.
-static const char *value_of(const char *line, const char *name) {
-    if (strncmp(line, name, strlen(name)) != 0) return NULL;
-    line += strlen(name) + strspn(line + strlen(name), " \t");
-    return *line == '=' ? line + 1 + strspn(line + 1, " \t") : NULL;
-}
-
 static const char *expect_value(struct trace_file *file, const char *name) {
     size_t bytes;
     const char *line = text_next_line(file->text, &bytes),

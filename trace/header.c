@@ -72,11 +72,8 @@ static bool parse_value(const struct key *key, const char *text, void *place) {
 static bool read_key(struct trace_header *header, const char *line, uint32_t *seen,
                      struct text_reader *reader) {
     for (const struct key *key = KEYS; key < KEYS + COUNT_OF(KEYS); key++) {
-        if (strncmp(line + 1, key->name, strlen(key->name)) != 0) continue;
-        const char *value = line + 1 + strlen(key->name);
-        value += strspn(value, " \t");
-        if (*value != '=') continue;
-        value += 1 + strspn(value + 1, " \t");
+        const char *value = value_of(line + 1, key->name);
+        if (!value) continue;
         *seen |= 1U << (key - KEYS);
         if (parse_value(key, value, (char *)header + key->offset)) return true;
         if (key->form == FORM_TEXT || key->most == UINT64_MAX)

@@ -163,7 +163,10 @@ static void describe_modifiers(struct instruction *instruction, const struct lin
     uint8_t *runs_as = &instruction->op.opcode;
     switch (*runs_as) {
     case SASS_IMAD:
-        if (find(opcode, "WIDE")) widths->result = widths->sources[2] = 2;
+        // The addend is a pair. It is the second register only where the multiplier is an
+        // immediate.
+        if (find(opcode, "WIDE"))
+            widths->result = widths->sources[fixed->has_immediate ? 1 : 2] = 2;
         *runs_as = find(opcode, "WIDE") ? SASS_IMAD_WIDE
                    : find(opcode, "HI") ? SASS_IMAD_HI
                                         : SASS_IMAD;

@@ -38,7 +38,12 @@ const char *line_take_fixed(const char **at, struct line_fixed *fixed) {
         return "an opcode";
     *(char *)mempcpy(fixed->opcode, opcode, bytes) = '\0';
     expected = take_registers(at, fixed->sources, &fixed->source_count);
-    return expected ? expected : take_decimal(at, &fixed->width_bytes) ? NULL : "a width";
+    if (expected) return expected;
+    if (!take_decimal(at, &fixed->width_bytes)) return "a width";
+    const char *rest = *at;
+    uint64_t immediate;
+    fixed->has_immediate = !fixed->width_bytes && take_signed(&rest, &immediate) && immediate;
+    return NULL;
 }
 
 const char *line_take_addresses(const char **at, uint32_t mask, uint64_t addresses[WARP_LANES]) {

@@ -15,6 +15,7 @@ struct line_fixed {
     uint16_t destinations[MOST_LINE_REGISTERS], sources[MOST_LINE_REGISTERS];
     unsigned destination_count, source_count;
     uint64_t width_bytes;
+    bool has_immediate; // one that is not 0, where it has no width; older tracers write none
 };
 
 // Each moves `*at` on. It gives NULL, or words for what it expected and did not find.

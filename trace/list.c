@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "trace/fields.h"
 #include "trace/file.h"
 
@@ -61,8 +62,7 @@ static bool find_list(struct trace_list *list, const char *folder, bool wants_ra
     char inner[PATH_MAX];
     snprintf(inner, sizeof inner, "%s/traces", folder);
     const char *const folders[] = {folder, inner};
-    if (access(folder, R_OK | X_OK) != 0)
-        return error_set(list->error, ERROR_IO, "cannot read %s: %s", folder, strerror(errno));
+    if (access(folder, R_OK | X_OK) != 0) return file_error(list->error, "read", folder);
     for (size_t place = 0; place < COUNT_OF(folders); place++)
         for (size_t i = wants_raw ? 2 : 0; i < COUNT_OF(PATTERNS); i++) {
             unsigned count = find_in(list, folders[place], PATTERNS[i]);

@@ -17,7 +17,8 @@ struct packer {
     struct block_budget *budget;
     bool only_counts;
     struct spill spill;
-    bool has_begun, has_warp; // the second: the file is at a warp that has not been packed
+    bool has_begun;
+    bool has_warp; // the file is at one that has not been packed
 
     struct trace_block block; // the one at hand, but for its steps
     char *steps;

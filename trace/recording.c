@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
+
 enum { MOST_NAME_BYTES = 96 };
 
 #define NO_STREAM UINT64_MAX
@@ -52,7 +54,7 @@ append(const struct lines_file *file, struct error *error, const char *format, .
     bool is_written = vdprintf(file->descriptor, format, arguments) >= 0;
     va_end(arguments);
     if (is_written) return true;
-    error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
+    file_error(error, "write", file->path);
     if (ftruncate(file->descriptor, whole_bytes) != 0)
         error_append(error, "; its last line may be cut short");
     return false;
@@ -71,20 +73,16 @@ static bool create(struct lines_file *file, const struct recording *recording,
     return file->is_open;
 }
 
-static bool fail_to_create(const struct lines_file *file, struct error *error) {
-    return error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
-}
-
 static bool open_files(struct recording *recording, struct error *error) {
     while (!recording->list.is_open) {
         recording->context++;
         if (!create(&recording->list, recording, "kernelslist.g", "kernelslist", ".g") &&
             errno != EEXIST)
-            return fail_to_create(&recording->list, error);
+            return file_error(error, "write", recording->list.path);
     }
     if (recording->stats.is_open) return true;
     if (!create(&recording->stats, recording, "stats.csv", "stats", ""))
-        return fail_to_create(&recording->stats, error);
+        return file_error(error, "write", recording->stats.path);
     return append(&recording->stats, error,
                   "kernel id, kernel mangled name, grid_dimX, grid_dimY, grid_dimZ, #blocks, "
                   "block_dimX, block_dimY, block_dimZ, #threads, total_insts, "

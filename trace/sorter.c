@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/grow.h"
 #include "trace/spill.h"
 
 enum { PAGE_BYTES = 1 << 15, BYTES_PER_GROUP = 256 };
@@ -107,13 +107,11 @@ static struct held_line *line_at(const struct sorter *sorter, uint32_t offset) {
 
 static int by_key(const void *left, const void *right) {
     const struct held_group *a = left, *b = right;
-    return (a->counts.key > b->counts.key) - (a->counts.key < b->counts.key);
+    return COMPARE(a->counts.key, b->counts.key);
 }
 
 static bool write_run(struct sorter *sorter) {
-    struct run *runs = reallocarray(sorter->runs, sorter->run_count + 1, sizeof *runs);
-    if (!runs) return error_out_of_memory(sorter->error);
-    sorter->runs = runs;
+    if (!GROW(&sorter->runs, sorter->run_count)) return error_out_of_memory(sorter->error);
     uint64_t start = sorter->spill.bytes;
     qsort(sorter->groups, sorter->group_count, sizeof *sorter->groups, by_key);
     for (const struct held_group *group = sorter->groups;
@@ -126,7 +124,7 @@ static bool write_run(struct sorter *sorter) {
         }
     }
     if (!write_page(sorter)) return false;
-    runs[sorter->run_count++] = (struct run){.offset = start, .end = sorter->spill.bytes};
+    sorter->runs[sorter->run_count++] = (struct run){.offset = start, .end = sorter->spill.bytes};
     return true;
 }
 

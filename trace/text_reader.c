@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/util.h"
 
 enum { READ_BYTES = 1 << 16, XZ_MOST_MEMORY_BYTES = 1 << 28 };
@@ -97,7 +98,7 @@ struct text_reader *text_open(const char *path, struct error *error) {
     reader->path = strdup(path);
     reader->descriptor = reader->path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (reader->descriptor < 0)
-        error_set(error, ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+        file_error(error, "read", path);
     else if (check_is_file(reader) && read_input(reader) && choose_decoder(reader))
         return reader;
     text_close(reader);
@@ -168,14 +169,12 @@ static char *find_line_end(struct text_reader *reader) {
 static bool is_blank(char c) { return c == ' ' || c == '\r' || c == '\t'; }
 
 char *text_next_line(struct text_reader *reader, size_t *bytes) {
-    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
     while (!reader->is_put_back) {
         char *end = reader->error->kind ? NULL : find_line_end(reader), *line = reader->next;
         if (!end) return NULL;
         reader->next = end + 1;
         *end = '\0';
-        if (!reader->line_number++ && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-            line += strlen(BYTE_ORDER_MARK);
+        if (!reader->line_number++) line += byte_order_mark_bytes(line);
         while (is_blank(*line)) line++;
         while (end > line && is_blank(end[-1])) end--;
         *end = '\0';

@@ -1,7 +1,6 @@
 // The lines of a text file, plain or xz, in bounded memory.
 #pragma once
 #include <stddef.h>
-#include <stdint.h>
 
 #include "base/error.h"
 

@@ -1,12 +1,12 @@
 #include "trace/text_writer.h"
 
-#include <errno.h>
 #include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/util.h"
 
 enum {
@@ -26,8 +26,7 @@ struct text_writer {
 };
 
 static void fail(struct text_writer *writer) {
-    if (!writer->error->kind)
-        error_set(writer->error, ERROR_IO, "cannot write %s: %s", writer->path, strerror(errno));
+    if (!writer->error->kind) file_error(writer->error, "write", writer->path);
 }
 
 static void put(struct text_writer *writer, const uint8_t *bytes, size_t count) {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/json.h"
 #include "view/stats_part.h"
 
 enum { MOST_GAPS_NAMED = 20 };
@@ -158,7 +157,7 @@ static bool add_member(struct job *job, const struct stats_file *file, const jso
 static int by_rank(const void *left, const void *right) {
     const struct job_member *a = left, *b = right;
     if (a->rank != b->rank) return (uint64_t)a->rank < (uint64_t)b->rank ? -1 : 1;
-    return (a->process > b->process) - (a->process < b->process);
+    return COMPARE(a->process, b->process);
 }
 
 bool job_gather(struct job *job, const struct stats_file *files, size_t count,

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/json.h"
 #include "view/page_timeline.h"
 #include "view/spread.h"
 
 enum { PAGE_DATA_VERSION = 1, SIGNIFICANT_DIGITS = 13 };
 enum { MOST_KERNELS = 100, MOST_KERNELS_WITH_CODE = 32, MOST_CODE_ROWS = 1000 };
-enum { MOST_REGIONS = 300, MOST_SPREAD_GROUPS = 100 }; // the second is for each scope
+enum { MOST_REGIONS = 300, MOST_GROUPS_PER_SCOPE = 100 };
 
 #define DATA_MARK "@DATA@"
 
@@ -37,7 +36,7 @@ struct costed {
 
 static int by_index(const void *left, const void *right) {
     const struct costed *a = left, *b = right;
-    return (a->index > b->index) - (a->index < b->index);
+    return COMPARE(a->index, b->index);
 }
 
 static int by_cost(const void *left, const void *right) {
@@ -104,7 +103,7 @@ static json_t *job_value(const struct job *job) {
     json_array_foreach(all, index, group) {
         const char *scope = text_at(json_array_get(all, first_of_scope), "scope");
         if (strcmp(text_at(group, "scope"), scope) != 0) first_of_scope = index;
-        if (index - first_of_scope < MOST_SPREAD_GROUPS) json_push(&groups, json_incref(group));
+        if (index - first_of_scope < MOST_GROUPS_PER_SCOPE) json_push(&groups, json_incref(group));
     }
     for (size_t i = 0; i < job->member_count; i++) {
         json_push(&members, json_string(job->members[i].label.text));

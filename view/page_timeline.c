@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/json.h"
 #include "view/tracks.h"
 
 // Further lanes, levels and streams are drawn over the last.
@@ -23,18 +22,17 @@ struct builder {
 };
 
 static json_t *label_index(struct builder *builder, const struct stats_span *span) {
-    static const char *const KINDS[] = {
-        [SPAN_REGION] = "region", [SPAN_LAUNCH] = "kernel", [SPAN_TRANSFER] = "copy"};
     const struct stats_sum *sum = span->kind == SPAN_LAUNCH ? span->launch.sum : NULL;
     const char *symbol = sum ? sum->symbol : NULL;
-    const char *mode = !sum ? NULL : sum->timed ? "timing" : "functional";
+    const char *mode = !sum ? NULL : mode_name(sum->timed);
     char *key;
-    if (asprintf(&key, "%s %s", mode ? mode : KINDS[span->kind], sum ? symbol : span->name) < 0)
+    if (asprintf(&key, "%s %s", mode ? mode : span_kind_name(span->kind),
+                 sum ? symbol : span->name) < 0)
         return NULL;
     if (!json_object_get(builder->label_indices, key)) {
         json_put(&builder->label_indices, key, json_count(json_array_size(builder->labels)));
         json_push(&builder->labels,
-                  json_pack("{sssoss*ss*}", "kind", KINDS[span->kind], "name",
+                  json_pack("{sssoss*ss*}", "kind", span_kind_name(span->kind), "name",
                             json_text(span->name), "symbol", symbol, "mode", mode));
     }
     json_t *index = json_incref(json_object_get(builder->label_indices, key));

@@ -1,8 +1,6 @@
 // The timeline in Chrome's Trace Event Format. Perfetto takes the slices of one thread only if they
 // nest (perfetto.dev/docs/faq), so each lane of a track is a thread. Times are in microseconds.
-#include <inttypes.h>
 
-#include "report/json.h"
 #include "view/report_source.h"
 #include "view/tracks.h"
 
@@ -50,14 +48,12 @@ static json_t *arguments_of(const struct stats_span *span) {
     json_t *arguments =
         json_pack("{sos[iii]s[iii]ssss*}", "launch", json_count(span->launch.number), "grid",
                   grid[0], grid[1], grid[2], "block", block[0], block[1], block[2], "mode",
-                  timed ? "timing" : "functional", "end", span->launch.end);
+                  mode_name(timed), "end", span->launch.end);
     if (timed) json_put(&arguments, "cycles", json_count(span->launch.cycles));
     return arguments;
 }
 
 static void emit_track(struct trace *trace, json_int_t pid, const struct track *track) {
-    static const char *const CATEGORIES[] = {
-        [SPAN_REGION] = "region", [SPAN_LAUNCH] = "kernel", [SPAN_TRANSFER] = "copy"};
     json_int_t first_tid = trace->last_id + 1;
     for (uint32_t lane = 0; lane < track->lane_count; lane++) {
         json_int_t tid = ++trace->last_id;
@@ -70,8 +66,8 @@ static void emit_track(struct trace *trace, json_int_t pid, const struct track *
         const struct stats_span *span = track->slices[i].span;
         emit(trace,
              json_pack("{sssosssIsIsfsfso}", "ph", "X", "name", json_text(span->name), "cat",
-                       CATEGORIES[span->kind], "pid", pid, "tid", first_tid + track->slices[i].lane,
-                       "ts", (double)span->start_ns / 1e3, "dur",
+                       span_kind_name(span->kind), "pid", pid, "tid",
+                       first_tid + track->slices[i].lane, "ts", (double)span->start_ns / 1e3, "dur",
                        (double)(span->end_ns - span->start_ns) / 1e3, "args", arguments_of(span)));
     }
 }

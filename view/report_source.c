@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "report/json.h"
-
 json_t *report_process_name(const struct report_source *source, const struct stats_file *file,
                             unsigned process) {
     struct label label = job_process_label(file, process);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/json.h"
+#include "report/json_figures.h"
 
 // These are shown where some member has more than 0.
 static const char *const USUAL_METRICS[] = {

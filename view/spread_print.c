@@ -90,12 +90,12 @@ void spread_print_csv(const json_t *groups, FILE *out) {
     json_array_foreach(groups, group_index, group) {
         const char *symbol = text_at(group, "symbol");
         json_array_foreach(json_object_get(group, "rows"), row_index, row) {
-            fprintf(out, "%d,%s,", MERGE_CSV_VERSION, text_at(group, "scope"));
-            csv_print_text(out, text_at(group, "name"));
-            fputc(',', out);
-            csv_print_text(out, symbol ? symbol : "");
-            fprintf(out, ",%s,%s,%" JSON_INTEGER_FORMAT ",%.15g,%.15g,%.15g,",
-                    text_at(row, "metric"), text_at(row, "unit"), integer_at(row, "count"),
+            const char *const texts[] = {text_at(group, "scope"), text_at(group, "name"),
+                                         symbol ? symbol : "", text_at(row, "metric"),
+                                         text_at(row, "unit")};
+            fprintf(out, "%d", MERGE_CSV_VERSION);
+            for (size_t i = 0; i < COUNT_OF(texts); i++) csv_print_next_text(out, texts[i]);
+            fprintf(out, ",%" JSON_INTEGER_FORMAT ",%.15g,%.15g,%.15g,", integer_at(row, "count"),
                     number_at(row, "least"), number_at(row, "mean"), number_at(row, "most"));
             if (json_object_get(row, "imbalance"))
                 fprintf(out, "%.10g", number_at(row, "imbalance"));

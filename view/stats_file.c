@@ -1,12 +1,11 @@
 #include "view/stats_file.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/demangle.h"
-#include "report/json.h"
+#include "base/files.h"
 #include "report/stats.h"
 #include "view/json_stream.h"
 #include "view/stats_part.h"
@@ -271,7 +270,7 @@ static bool read_member(struct reader *reader, const char *key) {
 
 static bool read_opening(struct reader *reader) {
     struct json_stream *stream = &reader->stream;
-    json_stream_accept(stream, "\xef\xbb\xbf");
+    json_stream_accept(stream, BYTE_ORDER_MARK);
     if (json_stream_accept(stream, "\xff\xfe") || json_stream_accept(stream, "\xfe\xff"))
         return error_set(reader->error, ERROR_IO, "is in UTF-16; save it as UTF-8");
     if (json_stream_accept(stream, "\x1f\x8b"))
@@ -310,7 +309,7 @@ bool stats_file_read(struct stats_file *file, const char *path, struct stats_wis
                      struct error *error) {
     *file = (struct stats_file){path, wishes, json_object(), .launch_ends = json_object()};
     FILE *in = fopen(path, "re");
-    if (!in) return error_set(error, ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    if (!in) return file_error(error, "read", path);
     struct error clause = {0};
     struct reader reader = {file, {in, .error = &clause}, &clause, .sum_indices = json_object()};
     bool is_sound = read_document(&reader);

@@ -1,10 +1,9 @@
 // Reads what `--stats` wrote. Each launch is added up and let go, so memory grows only by a span.
 // What it gives has been checked against view/stats_shape.c.
 #pragma once
-#include <jansson.h>
-
 #include "base/arena.h"
 #include "base/counters.h"
+#include "report/json.h"
 
 // The launches of one kernel in one process and mode.
 struct stats_sum {
@@ -17,6 +16,10 @@ struct stats_sum {
 };
 
 enum span_kind { SPAN_REGION, SPAN_LAUNCH, SPAN_TRANSFER };
+
+static inline const char *span_kind_name(enum span_kind kind) {
+    return kind == SPAN_REGION ? "region" : kind == SPAN_LAUNCH ? "kernel" : "copy";
+}
 
 struct stats_span {
     enum span_kind kind;
@@ -71,15 +74,3 @@ bool is_stats_file(const char *path);
 
 // The `number` and `count` of the rank that a process was, or NULL.
 const json_t *stats_file_rank(const struct stats_file *file, unsigned process);
-
-static inline const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static inline json_int_t integer_at(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-static inline double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}

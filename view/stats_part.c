@@ -6,7 +6,7 @@
 
 #include "base/config/config.h"
 #include "report/coverage.h"
-#include "report/json.h"
+#include "report/json_figures.h"
 
 static bool set_option(struct config *config, const char *name, const json_t *value,
                        struct error *error) {
@@ -159,9 +159,8 @@ static json_t *part_value(const struct stats_file *file, const json_t *processes
     size_t count = sum_kernels(file, processes, kernels);
     json_t *list = json_array();
     for (const struct stats_sum *kernel = kernels; kernel < kernels + count; kernel++) {
-        json_t *names =
-            json_pack("{sssoss}", "kernel", kernel->symbol, "name", json_text(kernel->name), "mode",
-                      kernel->timed ? "timing" : "functional");
+        json_t *names = json_pack("{sssoss}", "kernel", kernel->symbol, "name",
+                                  json_text(kernel->name), "mode", mode_name(kernel->timed));
         json_push(&list, with_figures(names, gpu, kernel));
     }
     json_t *part =

@@ -3,12 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "report/json.h"
 #include "view/stats_shape.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 // A process's regions come first, then each device's streams, and its copies.
 static struct slice slice_of(const struct stats_span *span, uint64_t last_stream) {
@@ -26,7 +22,7 @@ static struct slice slice_of(const struct stats_span *span, uint64_t last_stream
 
 static int by_track(const struct slice *a, const struct slice *b) {
     for (size_t i = 0; i < COUNT_OF(a->track_key); i++)
-        if (a->track_key[i] != b->track_key[i]) return ORDER(a->track_key[i], b->track_key[i]);
+        if (a->track_key[i] != b->track_key[i]) return COMPARE(a->track_key[i], b->track_key[i]);
     return 0;
 }
 
@@ -35,10 +31,10 @@ static int by_track_and_time(const void *left, const void *right) {
     const struct stats_span *a = ((const struct slice *)left)->span,
                             *b = ((const struct slice *)right)->span;
     int order = by_track(left, right);
-    if (!order) order = ORDER(a->start_ns, b->start_ns);
-    if (!order) order = ORDER(b->end_ns, a->end_ns);
-    if (!order && a->kind == SPAN_REGION) order = ORDER(a->region.depth, b->region.depth);
-    return order ? order : ORDER(a, b);
+    if (!order) order = COMPARE(a->start_ns, b->start_ns);
+    if (!order) order = COMPARE(b->end_ns, a->end_ns);
+    if (!order && a->kind == SPAN_REGION) order = COMPARE(a->region.depth, b->region.depth);
+    return order ? order : COMPARE(a, b);
 }
 
 static struct label label_of(const struct stats_span *span, uint64_t last_stream) {

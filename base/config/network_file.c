@@ -7,7 +7,6 @@
 #define GAPS " \t\r\n"
 
 static void blank_comments(char *text) {
-    if (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) == 0) memset(text, ' ', strlen(UTF8_BOM));
     while ((text = strstr(text, "//"))) memset(text, ' ', strcspn(text, "\r\n"));
 }
 

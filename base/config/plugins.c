@@ -2,10 +2,10 @@
 // before it names the plug-in, so they are checked only when it is resolved.
 #include <dlfcn.h>
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/config/state.h"
 #include "base/util.h"
 
@@ -43,10 +43,8 @@ bool plugin_option_store(struct config *config, const char *name, const char *te
     while (setting < given->items + given->count && strcmp(setting->name, name) != 0) setting++;
     if (setting == given->items + MAX_PLUGIN_SETTINGS || strlen(name) >= sizeof setting->name)
         return error_set(error, ERROR_CONFIG, "no plug-in can have the option -%.80s", name);
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     char *end = NULL;
-    if (text && c_locale) setting->value = strtod_l(text, &end, c_locale);
-    if (c_locale) freelocale(c_locale);
+    if (text) setting->value = strtod_l(text, &end, c_locale());
     if (!end || end == text || *end)
         return error_set(error, ERROR_CONFIG, "-%s needs a number", name);
     snprintf(setting->name, sizeof setting->name, "%s", name);
@@ -170,7 +168,6 @@ bool resolve_plugins(struct config *config, struct error *error) {
     return check_all_are_known(config, error);
 }
 
-// The shortest text that reads as the same number.
 struct config_entry plugin_entry(const struct config *config, size_t index) {
     const struct plugin_setting *setting = &config->resolved_plugin_settings.items[index];
     struct config_entry entry = {.name = setting->name,
@@ -179,10 +176,10 @@ struct config_entry plugin_entry(const struct config *config, size_t index) {
                                  .heading = index ? NULL : "Options of the plug-ins",
                                  .kind = CONFIG_REAL,
                                  .number = setting->value};
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL), program_locale = uselocale(c_locale);
+    locale_t program_locale = uselocale(c_locale());
+    // The shortest text that reads as the same number.
     for (int digits = 15; !*entry.text || strtod(entry.text, NULL) != setting->value; digits++)
         snprintf(entry.text, sizeof entry.text, "%.*g", digits, setting->value);
     uselocale(program_locale);
-    if (c_locale) freelocale(c_locale);
     return entry;
 }

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/config/state.h"
-#include "base/spelling.h"
+#include "base/edit_distance.h"
 #include "base/util.h"
 
 #define GAPS " \t\r\n\f\v"
@@ -104,8 +104,8 @@ static void skip_gaps(struct source *source) {
         } else if (*next && strchr(GAPS, *next)) {
             source->line += *next == '\n' || (*next == '\r' && next[1] != '\n');
             source->next++;
-        } else if (strncmp(next, UTF8_BOM, strlen(UTF8_BOM)) == 0) {
-            source->next += strlen(UTF8_BOM);
+        } else if (byte_order_mark_bytes(next)) {
+            source->next += byte_order_mark_bytes(next);
         } else {
             return;
         }

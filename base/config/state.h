@@ -1,10 +1,7 @@
 // What a struct config holds, and how this folder's files call each other.
 #pragma once
-#include <limits.h>
-
 #include "base/config/options.h"
-
-#define UTF8_BOM "\xef\xbb\xbf"
+#include "base/files.h"
 
 enum { MAX_VALUE_BYTES = PATH_MAX, MAX_IGNORED_NAMES = 256 };
 
@@ -96,12 +93,6 @@ bool plugin_option_store(struct config *config, const char *name, const char *te
                          struct error *error);
 bool resolve_plugins(struct config *config, struct error *error);
 struct config_entry plugin_entry(const struct config *config, size_t index);
-
-// files.c
-// Gives the text, which the caller frees, or NULL.
-char *text_file_read(const char *path, struct error *error);
-// `name` from the working directory if it is there, else from beside `neighbour` (may be NULL).
-void text_file_locate(const char *name, const char *neighbour, char path[PATH_MAX]);
 
 // network_file.c
 bool network_file_read(const struct pending *pending, struct settings *settings,

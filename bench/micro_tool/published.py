@@ -150,6 +150,5 @@ def summary_table(comparisons: list[Comparison]) -> str:
         errors[each.gpu, group, f"{each.source.origin} {each.source.card}"].append(each.error)
     errors["All", "", ""] = [each.error for each in comparisons]
     rows = [[*key, *error_summary(values)] for key, values in errors.items()]
-    return Table(
-        "", ["GPU", "Benchmarks", "Follows", *ERROR_HEADING], "<<<>>>>", rows
-    ).as_markdown()
+    heading = ["GPU", "Benchmarks", "Follows", *ERROR_HEADING]
+    return Table("", heading, "<<<>>>>", rows).as_markdown()

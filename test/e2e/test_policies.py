@@ -304,12 +304,39 @@ def test_options_and_counters_are_in_every_output(sim, build):
     assert chosen["total"]["counters"] == {"stride.used": 97}
     assert "the nearest is stride.used" in stat("-e", "stride.usd").stderr
 
+    listed = passed(sim.warpsim("counters", "--set=policy=stride.so", "stride.*")).stdout
+    assert "stride.used (lines; a counter" in listed
+
     # Stored results need no plug-in, and load none.
     (sim.folder / library).write_text("")
-    merged = passed(sim.warpsim("merge", "--csv", "-e", "stride.used", "stats.json")).stdout
-    assert re.search(r"stride.used,.*97", merged)
+    for names in "stride.used", "all":
+        merged = passed(sim.warpsim("merge", "--csv", "-e", names, "stats.json")).stdout
+        assert re.search(r"stride.used,.*97", merged)
     passed(sim.warpsim("report", "stats.json", "-o", "report.html"))
     assert "stride.used" in (sim.folder / "report.html").read_text()
+
+
+WORDY = r"""
+#include <warpsim_policy.h>
+static const struct warpsim_counter counters[] = {{"seen", "=hits, misses", "Caf\351"}, {0}};
+const struct warpsim_policy warpsim_policy = {
+    .version = WARPSIM_POLICY_VERSION, .name = "wordy", .counters = counters};
+"""
+
+
+@pytest.mark.plain_build
+def test_the_texts_of_a_counter_stay_text(sim):
+    (sim.folder / "wordy.c").write_text(WORDY)
+    passed(sim.execute("cc", "-shared", "-fPIC", f"-I{BUILD}/include", "wordy.c", "-o", "wordy.so"))
+    traces = write_traces(sim, walk([0]))
+    flags = ["--set=policy=wordy.so", "--stats=stats.json", "--csv", "-e", "wordy.seen"]
+    assert (
+        """,wordy.seen,0,"'=hits, misses"\n""" in passed(sim.warpsim("stat", *flags, traces)).stderr
+    )
+    stats = json.loads((sim.folder / "stats.json").read_text())
+    assert stats["definitions"]["wordy.seen"]["meaning"] == "Caf?"
+    merged = passed(sim.warpsim("merge", "--csv", "-e", "wordy.seen", "stats.json")).stdout
+    assert """,wordy.seen,"'=hits, misses",""" in merged
 
 
 READER = """

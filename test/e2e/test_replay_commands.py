@@ -218,6 +218,11 @@ def test_one_file_is_one_kernel(sim):
     assert "Kernels: 1\n" in passed(sim.warpsim("trace", "info", f"{name}g")).stdout
 
 
+@pytest.mark.parametrize("command", ["group", "info"])
+def test_a_wrong_flag_points_to_help_that_exists(sim, command):
+    assert f"see `warpsim trace {command} --help`" in sim.warpsim("trace", command, "--x").stderr
+
+
 def test_grouping_takes_a_file_twice_but_not_two_of_one_name(sim):
     traces = write_traces(sim, kernel(raw=True), "kernel-1.trace", list_name="kernelslist")
     passed(sim.warpsim("trace", "group", "-o", "out", traces))

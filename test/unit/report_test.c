@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "report/labels.h"
 #include "report/log.h"
 #include "report/rates.h"
 #include "report/stats.h"
@@ -241,6 +242,19 @@ START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
 }
 END_TEST
 
+START_TEST(a_label_closes_templates_as_the_source_does) {
+    ck_assert_str_eq(kernel_label("_Z1fI1aI1bIiEEEvv").text, "f<a<b<int>>>");
+}
+END_TEST
+
+START_TEST(a_rate_is_not_taken_for_a_misspelt_counter) {
+    struct error error = {0};
+    ck_assert(!counter_find("ipc", &(size_t){0}, &error));
+    ck_assert(strstr(error_message(&error), "'ipc': that is a rate,"));
+    error_clear(&error);
+}
+END_TEST
+
 START_TEST(the_summary_stays_short_with_many_kernels) {
     struct tally tally = {.run = &run};
     char name[16];
@@ -268,5 +282,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_json_is_valid_after_every_step);
     tcase_add_test(tests, reports_keep_nothing_for_a_launch);
     tcase_add_test(tests, the_summary_shows_a_kernel_by_its_source_name);
+    tcase_add_test(tests, a_label_closes_templates_as_the_source_does);
+    tcase_add_test(tests, a_rate_is_not_taken_for_a_misspelt_counter);
     tcase_add_test(tests, the_summary_stays_short_with_many_kernels);
 }

@@ -8,7 +8,7 @@ static struct instruction decode(const char *text) {
     static const struct gpu_config *gpu;
     if (!gpu) gpu = load_gpu("A100", "");
     struct line_fixed fixed;
-    ck_assert_msg(!line_take_fixed(&text, &fixed) && !*text, "at '%s'", text);
+    ck_assert_msg(!line_take_fixed(&text, &fixed) && !strchr(text, ' '), "at '%s'", text);
     return instruction_of(&fixed, register_file_of(&(struct trace_header){.registers = 255}), gpu);
 }
 
@@ -37,6 +37,9 @@ START_TEST(an_operand_has_all_its_registers) {
         {"1 R4 DFMA 3 R6 R8 R10 0", "4 5", "6 7 8 9 10 11"},
         {"0 DSETP.GT.AND 2 R6 R8 0", "", "6 7 8 9"},
         {"1 R4 IMAD.WIDE 3 R1 R2 R6 0", "4 5", "1 2 6 7"},
+        {"1 R4 IMAD.WIDE 2 R1 R6 0 4", "4 5", "1 6 7"}, // R1 * 4 + R6:R7
+        {"1 R4 IMAD.WIDE 2 R1 R6 0 -4", "4 5", "1 6 7"},
+        {"1 R4 IMAD.WIDE 2 R1 R6 0 0", "4 5", "1 6"}, // R1 * R6 + a constant
         {"1 R4 CS2R 0 0", "4 5", ""},
         {"1 R4 CS2R.32 0 0", "4", ""},
         {"1 R4 F2F.F64.F32 1 R2 0", "4 5", "2"},

@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "base/config/config.h"
+#include "tools/commands.h"
 #include "tools/replay_session.h"
 #include "tools/trace_gpu.h"
-
-enum { EXIT_USAGE = 2 };
 
 static const char USAGE[] =
     "usage: accel-sim.out [-trace LIST] [-config FILE]... [-OPTION VALUE]...\n\n"
@@ -70,11 +69,7 @@ int main(int argc, char **argv) {
              read_options(config, argv + 1, &error) && trace_gpu_of(traces, &gpu, &error))
         session = session_open_for_traces(config, has_config ? "from the command line" : gpu.reason,
                                           &error);
-    int status = session                  ? replay_in_session(session, traces)
-                 : error.kind == ERROR_IO ? EXIT_FAILURE
-                                          : EXIT_USAGE;
-    if (!session) fprintf(stderr, "warpsim: %s\n", error_message(&error));
-    error_clear(&error);
-    if (config) config_free(config);
+    int status = session ? replay_in_session(session, traces) : command_fail(&error);
+    config_free(config);
     return status;
 }

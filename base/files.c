@@ -1,28 +1,30 @@
-// Finds and reads the small text files that configs are made of.
+#include "base/files.h"
+
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/config/state.h"
-
 enum { MAX_FILE_BYTES = 1 << 20 };
+
+bool file_error(struct error *error, const char *verb, const char *path) {
+    return error_set(error, ERROR_IO, "cannot %s %s: %s", verb, path, strerror(errno));
+}
 
 static bool check_text(const char *path, const char *text, size_t length, struct error *error) {
     if (length >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
         return error_set(error, ERROR_CONFIG, "%s is saved as UTF-16; save it as UTF-8", path);
     if (memchr(text, '\0', length))
         return error_set(error, ERROR_CONFIG,
-                         "%s is binary or UTF-16, and a config must be plain text in UTF-8", path);
-    if (length > MAX_FILE_BYTES)
-        return error_set(error, ERROR_CONFIG, "%s is over %s, too large to be a config", path,
-                         format_bytes(MAX_FILE_BYTES).text);
-    return true;
+                         "%s is binary or UTF-16; save it as plain text in UTF-8", path);
+    return length <= MAX_FILE_BYTES ||
+           error_set(error, ERROR_CONFIG, "%s is too large, over the limit of 1 MiB", path);
 }
 
 static bool say_unreadable(const char *path, struct error *error) {
     if (errno == EISDIR)
-        return error_set(error, ERROR_CONFIG, "%s is a folder; name the config file in it", path);
+        return error_set(error, ERROR_CONFIG, "%s is a folder; name the file in it", path);
     return error_set(error, ERROR_CONFIG, "cannot read %s: %s", path, strerror(errno));
 }
 
@@ -39,11 +41,16 @@ char *text_file_read(const char *path, struct error *error) {
         return NULL;
     }
     char *text = malloc(MAX_FILE_BYTES + 2);
-    bool read = text ? read_into(file, path, text, error) : error_out_of_memory(error);
+    if (!text) {
+        error_out_of_memory(error);
+    } else if (!read_into(file, path, text, error)) {
+        free(text);
+        text = NULL;
+    }
     fclose(file);
-    if (read) return text;
-    free(text);
-    return NULL;
+    if (!text) return NULL;
+    const char *start = text + byte_order_mark_bytes(text);
+    return memmove(text, start, strlen(start) + 1);
 }
 
 void text_file_locate(const char *name, const char *neighbour, char path[PATH_MAX]) {
@@ -53,4 +60,15 @@ void text_file_locate(const char *name, const char *neighbour, char path[PATH_MA
         if (access(path, F_OK) == 0) return;
     }
     snprintf(path, PATH_MAX, "%s", name);
+}
+
+bool make_folders(const char *path, struct error *error) {
+    char *copy = strdup(path);
+    if (!copy) return error_out_of_memory(error);
+    for (char *slash = copy + strspn(copy, "/"); (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        mkdir(copy, 0777);
+    }
+    free(copy);
+    return mkdir(path, 0777) == 0 || errno == EEXIST || file_error(error, "make", path);
 }

@@ -1,4 +1,4 @@
-#include "tools/reports.h"
+#include "tools/run_reports.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "check/report.h"
 #include "report/log.h"
 #include "report/output.h"
@@ -33,10 +34,6 @@ struct reports {
     bool failed;
 };
 
-static bool cannot_write(const struct report_file *file, struct error *error) {
-    return error_set(error, ERROR_IO, "cannot write %s: %s", file->path, strerror(errno));
-}
-
 // "stats.json" becomes "stats.rank2.json". A device or a pipe keeps its name.
 static char *path_of_rank(const char *path, struct rank rank) {
     struct stat status;
@@ -57,7 +54,7 @@ static bool open_file(struct report_file *file, const char *path, struct rank ra
     file->path = path_of_rank(path, rank);
     if (!file->path) return error_out_of_memory(error);
     file->stream = fopen(file->path, "we");
-    return file->stream || cannot_write(file, error);
+    return file->stream || file_error(error, "write", file->path);
 }
 
 static bool is_same_file(FILE *first, FILE *second) {
@@ -77,11 +74,11 @@ static bool write_headers(struct reports *reports, char *const *command, struct 
         return error_set(error, ERROR_INVALID_VALUE, "-o needs a file of its own");
     if (log) {
         log_header(&reports->log, log);
-        if (!flushed(log)) return cannot_write(&reports->log_file, error);
+        if (!flushed(log)) return file_error(error, "write", reports->log_file.path);
     }
     if (stats) {
         reports->stats = stats_open(fileno(stats), reports->log.run, command);
-        if (!reports->stats) return cannot_write(&reports->stats_file, error);
+        if (!reports->stats) return file_error(error, "write", reports->stats_file.path);
     }
     return true;
 }
@@ -114,7 +111,7 @@ static bool close_file(struct report_file *file) {
 
 static void give_up(struct reports *reports, struct report_file *file) {
     struct error error = {0};
-    cannot_write(file, &error);
+    file_error(&error, "write", file->path);
     error_append(&error, "; it is incomplete");
     command_fail(&error);
     close_file(file);
@@ -182,7 +179,7 @@ void reports_add(struct reports *reports, struct message message, unsigned proce
     if (message.kind == MESSAGE_REGION)
         check_memory(reports, tally_add_region(&reports->tally, message.region, process));
     if (message.kind == MESSAGE_UNKNOWN_OPCODES)
-        coverage_add_unknown_opcodes(&reports->coverage, message.unknown_opcodes);
+        unknown_opcodes_merge(&reports->coverage.unknown_opcodes, message.unknown_opcodes);
     reports->coverage.stopped |= message.kind == MESSAGE_STOP;
     if (reports->stats_file.stream && !add_to_stats(reports->stats, message, process))
         give_up(reports, &reports->stats_file);

@@ -14,10 +14,6 @@ struct report_wishes {
     struct check_report *check; // likewise
 };
 
-static inline bool wishes_need_detail(const struct report_wishes *wishes) {
-    return wishes->stats_path || wishes->stat;
-}
-
 // `command` ends with NULL.
 struct reports *reports_open(const struct run_info *run, const struct report_wishes *wishes,
                              char *const *command, struct error *error);

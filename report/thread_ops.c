@@ -1,4 +1,4 @@
-#include "report/trace_table.h"
+#include "report/thread_ops.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,7 +24,7 @@ static void print_op(const struct traced_op *op, FILE *out) {
     fputc('\n', out);
 }
 
-void trace_table_print(const struct launch_record *record, uint64_t thread, FILE *out) {
+void thread_ops_print(const struct launch_record *record, uint64_t thread, FILE *out) {
     const struct launch_detail *detail = record->detail;
     uint64_t block_threads = dim3_volume(record->block);
     fprintf(out, LOG_PREFIX "thread %" PRIu64 " of launch %" PRIu64 " (%s)", thread,

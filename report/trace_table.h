@@ -1,8 +1,0 @@
-// What -gpgpu_debug_insn prints.
-#pragma once
-#include <stdio.h>
-
-#include "base/records.h"
-
-// For a launch that has its detail.
-void trace_table_print(const struct launch_record *record, uint64_t thread, FILE *out);
