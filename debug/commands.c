@@ -82,17 +82,31 @@ static bool serve(const char *request, FILE *out) {
     return false;
 }
 
-int warpsim_debug_command(void) {
+__attribute__((noinline)) static void answer(void) {
     static char *reply;
     size_t bytes = 0;
     int program_errno = errno;
     free(reply);
     reply = NULL;
     FILE *out = open_memstream(&reply, &bytes);
-    bool is_done = out && serve(LINK->request, out);
+    LINK->is_done = out && serve(LINK->request, out);
     if (out) fclose(out);
     LINK->reply_address = (uintptr_t)reply;
     LINK->reply_bytes = bytes;
     errno = program_errno;
-    return is_done;
+}
+
+// It leaves every vector register as it was, so that gdb has none to restore: see link.py.
+__attribute__((target("general-regs-only"))) void warpsim_debug_command(void) {
+    enum { X87_TO_AVX512 = 0xe7 }; // as bits of XCR0
+    static _Alignas(64) char saved[HOST_PAGE_BYTES];
+    if (__builtin_cpu_supports("avx")) {
+        __asm__ volatile("xsave64 %0" : "+m"(saved) : "a"(X87_TO_AVX512), "d"(0) : "memory");
+        answer();
+        __asm__ volatile("xrstor64 %0" ::"m"(saved), "a"(X87_TO_AVX512), "d"(0) : "memory");
+    } else {
+        __asm__ volatile("fxsave64 %0" : "+m"(saved)::"memory");
+        answer();
+        __asm__ volatile("fxrstor64 %0" ::"m"(saved) : "memory");
+    }
 }

@@ -35,8 +35,8 @@ table_filler list_kernels, list_blocks, list_threads, list_launch_trace, list_la
 // hardware_tables.c. Those of a device that hold warps of this launch, or with NULL of any.
 void table_add_sm_mask(FILE *rows, const struct device *device, const struct debugged *launch);
 
-// commands.c. gdb calls it, with LINK->request. The reply is the output, or else the error.
-__attribute__((visibility("default"))) int warpsim_debug_command(void);
+// commands.c. gdb calls it, with LINK->request.
+__attribute__((visibility("default"))) void warpsim_debug_command(void);
 
 static inline char mark_if(bool is_focus) { return LINK->pc && is_focus ? '*' : ' '; }
 

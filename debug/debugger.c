@@ -3,7 +3,9 @@
 
 #include <sys/mman.h>
 
-struct debugger debugger = {.inspection = {launches_begin, launches_end}};
+struct debugger debugger = {.inspection = {launches_begin, launches_end,
+                                           .launch_queued = launches_queue,
+                                           .launch_dropped = launches_dequeue}};
 
 // Launches may be running already, and on several threads.
 static bool take_over(struct debugger_hook *hook, struct system *system, struct error *error) {

@@ -40,11 +40,18 @@ struct op_note {
 struct kernel_notes {
     struct function_notes *functions; // the kernel is the first
     struct op_note *ops;
+    bool has_plain_prologue; // which does no more than make these copies
+    struct argument_copy {
+        uint32_t parameter_offset_bytes, bytes;
+        uint32_t to; // a kept word, or an offset in local memory
+        bool is_to_register;
+    } * copies;
+    uint32_t copy_count;
 };
 
 // What is still known of a launch when its children run.
 struct launch_summary {
-    uint64_t number, parent;
+    uint64_t number, parent; // the first is 0 until it begins
     unsigned device;
     struct dim3 grid, block;
     char *name, *arguments;
@@ -57,6 +64,10 @@ struct debugged {
     struct warp_values *values; // for each place that a warp may have
     uint64_t passed_cycle;      // the latest that it has stopped at
     bool awaits_first_stop, has_faulted;
+    // Block 0's warps that have yet to come to the kernel's first line, and those of them that have
+    // had their stop there already.
+    struct block *first_block;
+    uint32_t entering_warps, announced_warps;
     struct debugged *next;
 };
 
@@ -78,6 +89,10 @@ struct debugger {
     struct debugger_hook *hook;
     struct system *system;
     struct debugged *launches; // oldest first
+    struct queued {
+        const struct launch *launch;
+        struct queued *next;
+    } * queued; // those that have yet to begin, oldest first
     struct thread focus;
     // While gdb has the process: the warp whose op is about to run.
     const struct warp *running_warp;
@@ -125,6 +140,8 @@ void values_keep(struct thread thread, const struct op *op, const struct call_fr
 uint32_t *values_live_word(struct thread thread, struct activation call, struct mapped_word word);
 bool values_read(struct thread thread, struct activation call, uint32_t kept, uint32_t *value);
 void values_write(struct thread thread, struct activation call, uint32_t kept, uint32_t value);
+// Sets only the debugger's copy.
+void values_foretell(struct thread thread, struct activation call, uint32_t kept, uint32_t value);
 
 static inline uint32_t lane_value(const uint32_t *word, bool is_predicate, unsigned lane) {
     return is_predicate ? *word >> lane & 1 : word[lane];
@@ -137,6 +154,13 @@ static inline void set_lane_value(uint32_t *word, bool is_predicate, unsigned la
     else
         word[lane] = value;
 }
+
+// prologue.c
+void prologue_note(struct arena *arena, struct kernel_notes *notes);
+bool prologue_holds(const struct debugged *launch, uint64_t slot);
+// Its warp has made the copies.
+void prologue_end(struct thread thread);
+void prologue_end_launch(const struct debugged *launch);
 
 // switch.c
 // The registers with which shadow code starts.
@@ -166,6 +190,8 @@ bool watches_add(const char *request, FILE *out);
 bool watches_delete(const char *request, FILE *out);
 
 // launches.c
+void launches_queue(struct inspection *inspection, const struct launch *launch);
+void launches_dequeue(struct inspection *inspection, const struct launch *launch);
 struct inspector *launches_begin(struct inspection *inspection, struct launch *launch);
 void launches_end(struct inspection *inspection, struct launch *launch);
 // Its texts are the caller's to free. They are NULL when out of memory.

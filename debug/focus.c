@@ -46,6 +46,9 @@ bool focus_command(const char *request, FILE *out) {
     if (!selector_parse(request, &selector) || !selector.given == !selector.asked ||
         (selector.given | selector.asked) >> OF_BREAKPOINT)
         return fail(out, USAGE);
+    if (!LINK->pc && (debugger.launches || debugger.queued))
+        return fail(out, NO_FOCUS "\nKernels run when the host waits. To stop in one, set a "
+                                  "breakpoint there and `continue`.");
     if (!LINK->pc) return fail(out, NO_FOCUS);
     if (selector.asked) {
         struct coordinates coordinates = coordinates_of(debugger.focus);
@@ -59,6 +62,12 @@ bool focus_command(const char *request, FILE *out) {
                     "Invalid coordinates. CUDA focus unchanged.\nThat thread has exited, has not "
                     "started, or does not exist: see `info cuda threads`.");
     stops_move_focus(thread);
+    bool lacks_arguments =
+        !thread.launch->notes->has_plain_prologue && prologue_holds(thread.launch, LINK->pc);
+    snprintf(LINK->message, sizeof LINK->message, "%s",
+             lacks_arguments
+                 ? "It has yet to copy its arguments: use `next` before you read them.\n"
+                 : "");
     return true;
 }
 

@@ -1,4 +1,4 @@
-// The launches that are running, and what is remembered of those that may have children.
+// The launches that wait or run, and what is remembered of those that may have children.
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -93,8 +93,34 @@ static struct debugged **link_to(const struct inspector *inspector) {
     return link;
 }
 
-struct inspector *launches_begin(struct inspection *inspection, struct launch *launch) {
+static struct queued **queue_end = &debugger.queued;
+
+void launches_queue(struct inspection *inspection, const struct launch *launch) {
     (void)inspection;
+    const struct ptx_kernel *code = launch->caller.request.kernel->code;
+    struct queued *queued = code ? malloc(sizeof *queued) : NULL;
+    if (!queued) return;
+    *queued = (struct queued){launch, NULL};
+    *queue_end = queued;
+    queue_end = &queued->next;
+    // For its arguments' names. If this fails, so will its beginning, which says why.
+    struct error error = {0};
+    modules_load(code->entry->statement->location.module, &error);
+    error_clear(&error);
+}
+
+void launches_dequeue(struct inspection *inspection, const struct launch *launch) {
+    (void)inspection;
+    struct queued **link = &debugger.queued;
+    while (*link && (*link)->launch != launch) link = &(*link)->next;
+    struct queued *queued = *link;
+    if (!queued) return;
+    if (!(*link = queued->next)) queue_end = link;
+    free(queued);
+}
+
+struct inspector *launches_begin(struct inspection *inspection, struct launch *launch) {
+    launches_dequeue(inspection, launch);
     struct kernel *kernel = launch->caller.request.kernel;
     struct error error = {0};
     const struct kernel_notes *notes = notes_of(kernel->code, &error);
@@ -120,6 +146,7 @@ void launches_end(struct inspection *inspection, struct launch *launch) {
     if (!debugged) return;
     stops_end_launch(debugged);
     *link_to(launch->inspector) = debugged->next;
+    prologue_end_launch(debugged);
     values_end(debugged);
     free(debugged);
 }

@@ -1,5 +1,4 @@
-// What gdb finds in a debugged process, at fixed addresses. warpsim_gdb/link.py has the same
-// layout.
+// What gdb finds in a debugged process, at fixed addresses. warpsim_gdb/layout.py has the same.
 //
 // Each PTX instruction has a slot of real x86-64 code, its shadow, where gdb puts breakpoints and
 // takes steps. To show a thread, the simulator builds its calls on a stack of their own and jumps
@@ -25,6 +24,9 @@ enum {
     SLOT_CALL = 14,  // call *%rdi, which returns to the next slot
     SLOT_BYTES = 16,
 };
+
+// `stepi N` at a slot ends among this many nops, which tells warpsim_gdb/stops.py the count.
+#define RESUME_NOPS 1024
 
 // Why the simulator has called on gdb.
 enum event {
@@ -54,9 +56,9 @@ struct link {
 
     // The simulator writes these.
     uint64_t event, module_address;
-    uint64_t reply_address, reply_bytes;
-    uint64_t pc, sp;        // of the thread in focus; 0 while there is none
-    uint64_t stack_address; // of what belongs at `sp`
+    uint64_t reply_address, reply_bytes, is_done; // or else the reply is an error
+    uint64_t pc, sp;                              // of the thread in focus; 0 while there is none
+    uint64_t stack_address;                       // of what belongs at `sp`
     uint64_t stack_bytes;
     uint64_t watch_number; // that has stopped it, or 0
     uint64_t has_new_value;

@@ -136,6 +136,7 @@ static bool try_noting(struct ptx_kernel *kernel, jmp_buf *escape) {
     if (setjmp(*escape)) return false;
     struct kernel_notes *notes = ARENA_NEW(&kernel->arena, struct kernel_notes, 1);
     note_ops(kernel, notes);
+    prologue_note(&kernel->arena, notes);
     kernel->debugger_notes = notes;
     return true;
 }

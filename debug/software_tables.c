@@ -18,9 +18,15 @@ static void free_texts(struct launch_summary *summary) {
     free(summary->arguments);
 }
 
+// A launch gets its numbers as it begins.
+static void add_number(FILE *rows, const char *before, uint64_t launch_number, int64_t shown) {
+    fprintf(rows, launch_number ? "%s%" PRId64 : "%s-", before, shown);
+}
+
 static void add_launch(FILE *rows, const struct launch_summary *summary, const char *status) {
-    fprintf(rows, "\t%u\t%" PRId64 "%s", summary->device, summary_coordinates(summary).of[OF_GRID],
-            status);
+    fprintf(rows, "\t%u", summary->device);
+    add_number(rows, "\t", summary->number, summary_coordinates(summary).of[OF_GRID]);
+    fputs(status, rows);
 }
 
 static void end_launch_row(FILE *rows, const struct launch_summary *summary) {
@@ -29,21 +35,41 @@ static void end_launch_row(FILE *rows, const struct launch_summary *summary) {
     fprintf(rows, "\t%s(%s)\n", summary->name, summary->arguments);
 }
 
+// `running` is NULL for one that has yet to begin.
+typedef void launch_printer(FILE *rows, const struct launch_summary *summary,
+                            const struct debugged *running);
+
+static void add_row(struct table *table, const struct launch *launch,
+                    const struct debugged *running, launch_printer *print) {
+    struct launch_summary summary = launches_summarise(launch);
+    if (admits(table, &summary)) print(table->rows, &summary, running);
+    free_texts(&summary);
+}
+
+static void list_launches(struct table *table, launch_printer *print) {
+    for (const struct debugged *each = debugger.launches; each; each = each->next)
+        add_row(table, each->launch, each, print);
+    for (const struct queued *each = debugger.queued; each; each = each->next)
+        if (!each->launch->record.number) add_row(table, each->launch, NULL, print);
+}
+
+static void print_kernel(FILE *rows, const struct launch_summary *summary,
+                         const struct debugged *running) {
+    fputc(mark_if(running && running == debugger.focus.launch), rows);
+    add_number(rows, "", summary->number, summary->number - 1);
+    add_number(rows, "\t", summary->parent, summary->parent - 1);
+    add_launch(rows, summary, running ? "\tActive" : "\tPending");
+    if (running)
+        table_add_sm_mask(rows, running->launch->caller.device, running);
+    else
+        fputs("\t-", rows);
+    end_launch_row(rows, summary);
+}
+
 void list_kernels(struct table *table) {
     fputs(" Kernel\tParent\tDev\tGrid\tStatus\tSMs Mask\tGridDim\tBlockDim\tInvocation\n",
           table->rows);
-    for (const struct debugged *each = debugger.launches; each; each = each->next) {
-        struct launch_summary summary = launches_summarise(each->launch);
-        if (admits(table, &summary)) {
-            fprintf(table->rows, "%c%" PRIu64, mark_if(each == debugger.focus.launch),
-                    summary.number - 1);
-            fprintf(table->rows, summary.parent ? "\t%" PRIu64 : "\t-", summary.parent - 1);
-            add_launch(table->rows, &summary, "\tActive");
-            table_add_sm_mask(table->rows, each->launch->caller.device, each);
-            end_launch_row(table->rows, &summary);
-        }
-        free_texts(&summary);
-    }
+    list_launches(table, print_kernel);
 }
 
 static bool is_running(uint64_t number) {
@@ -67,18 +93,18 @@ void list_launch_trace(struct table *table) {
     free_texts(&focus);
 }
 
+static void print_child(FILE *rows, const struct launch_summary *summary,
+                        const struct debugged *running) {
+    (void)running;
+    if (summary->parent != debugger.focus.launch->launch->record.number) return;
+    add_number(rows, " ", summary->number, summary->number - 1);
+    add_launch(rows, summary, "");
+    end_launch_row(rows, summary);
+}
+
 void list_launch_children(struct table *table) {
     fputs(" Kernel\tDev\tGrid\tGridDim\tBlockDim\tInvocation\n", table->rows);
-    for (const struct debugged *each = debugger.launches; LINK->pc && each; each = each->next) {
-        struct launch_summary summary = launches_summarise(each->launch);
-        if (summary.parent == debugger.focus.launch->launch->record.number &&
-            admits(table, &summary)) {
-            fprintf(table->rows, " %" PRIu64, summary.number - 1);
-            add_launch(table->rows, &summary, "");
-            end_launch_row(table->rows, &summary);
-        }
-        free_texts(&summary);
-    }
+    if (LINK->pc) list_launches(table, print_child);
 }
 
 // Blocks or threads that follow each other, and are printed as one row.

@@ -41,6 +41,7 @@ void stage_show(struct thread thread, uint64_t slot) {
     struct activation call = thread_activation(thread);
     // The op before has given its results, and the inspector has yet to hear of this one.
     if (!thread_has_arrived(thread)) values_keep(thread, call.op, call.frame, 1U << thread.lane);
+    prologue_show(thread);
     staged.thread = thread;
     staged.innermost = call;
     LINK->pc = slot;
@@ -54,5 +55,6 @@ void stage_take_back(void) {
     variables_take_back();
     registers_take_back(staged.thread, staged.innermost);
     memory_take_back(staged.thread, staged.kernel);
+    prologue_take_back(staged.thread);
     LINK->pc = LINK->sp = 0;
 }

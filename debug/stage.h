@@ -10,6 +10,10 @@ void stage_take_back(void);
 const uint64_t *variables_show(struct thread thread, struct activation call);
 void variables_take_back(void);
 
+// prologue.c
+void prologue_show(struct thread thread);
+void prologue_take_back(struct thread thread);
+
 // registers.c
 void registers_show(struct thread thread, struct activation call, uint64_t slot);
 void registers_take_back(struct thread thread, struct activation call);

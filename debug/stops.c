@@ -146,16 +146,48 @@ static void hit_breakpoints(struct thread thread, uint64_t slot, uint32_t lanes)
     }
 }
 
-static void visit(struct thread thread, uint64_t slot, uint32_t lanes) {
+static uint64_t body_of(const struct debugged *launch) {
+    return launch->notes->functions->shadow->body;
+}
+
+// Its bit among block 0's warps, or 0.
+static uint32_t first_block_bit(struct thread thread) {
+    return (uint32_t)(thread.warp->block == thread.launch->first_block) << thread.warp->number;
+}
+
+// Users expect a kernel's first stop in block 0, though another block may get there sooner. So
+// block 0's warps have theirs ahead of time. This takes the next that belongs before `arrived`.
+static struct thread announce_next(struct thread arrived) {
+    struct debugged *launch = arrived.launch;
+    uint32_t earlier = first_block_bit(arrived) - 1;
+    EACH_BIT (number, launch->entering_warps & ~launch->announced_warps & earlier) {
+        struct thread thread = {launch, &launch->first_block->warps[number], 0};
+        if (!(thread.warp->live & 1) || thread_slot(thread) != body_of(launch)) continue;
+        launch->announced_warps |= 1U << number;
+        return thread;
+    }
+    return (struct thread){0};
+}
+
+static bool can_hit(uint64_t slot) { return has_int3(slot) && !is_still_stepped(); }
+
+static void visit(struct thread thread, uint64_t slot, uint32_t lanes, bool was_announced) {
+    bool is_body = slot == body_of(thread.launch);
     debugger.running_slot = slot;
     if (shown.is_stepped && is_focus_among(thread.warp, lanes)) {
+        if (shown.is_early && shown.pc == body_of(thread.launch) &&
+            prologue_holds(thread.launch, slot))
+            return;
         bool was_shown = shown.is_early && slot == shown.pc;
         shown.is_early = false;
         if (was_shown) return;
         if (has_int3(shown.pc + SLOT_GO_ON) || has_int3(slot)) present(debugger.focus, EVENT_STEP);
-    } else if (has_int3(slot) && !is_still_stepped()) {
-        hit_breakpoints(thread, slot, lanes);
+        return;
     }
+    if (is_body && was_announced) return;
+    for (struct thread early; is_body && can_hit(slot) && (early = announce_next(thread)).warp;)
+        hit_breakpoints(early, slot, early.warp->live);
+    if (can_hit(slot)) hit_breakpoints(thread, slot, lanes);
 }
 
 // These stop the thread whatever gdb is doing.
@@ -172,7 +204,8 @@ static bool stop_for_event(struct thread thread, const struct op_note *note) {
         launch->awaits_first_stop = false;
         debugger.running_slot = max_u64(note->first_slot, kernel->body);
         if (has_int3(debugger.running_slot)) return false;
-        stops_at_thread(thread, "%s", "");
+        struct thread early = announce_next(thread);
+        stops_at_thread(early.warp ? early : thread, "%s", "");
     } else if (LINK->break_cycle && LINK->break_cycle != launch->passed_cycle && record->timed &&
                cycle >= LINK->break_cycle) {
         launch->passed_cycle = LINK->break_cycle;
@@ -186,17 +219,29 @@ static bool stop_for_event(struct thread thread, const struct op_note *note) {
     return true;
 }
 
+// Gives whether the warp has had its stop there already.
+static bool end_prologue(struct thread thread) {
+    struct debugged *launch = thread.launch;
+    uint32_t bit = first_block_bit(thread) & launch->entering_warps;
+    prologue_end(thread);
+    launch->entering_warps &= ~bit;
+    return launch->announced_warps & bit;
+}
+
 static void arrive(struct thread thread, const struct op_note *note, uint32_t lanes) {
+    uint64_t body = body_of(thread.launch);
+    bool was_announced = note->first_slot <= body && body <= own_slot(note) && end_prologue(thread);
     if (stop_for_event(one_of(thread, lanes), note)) return;
     if (shown.is_stepped && is_focus_among(thread.warp, lanes)) {
         // gdb expects a call to return to the next slot, wherever the optimiser has put that.
         uint64_t returned_to =
             thread.warp->frame->depth < shown.latest_depth ? shown.return_slot : 0;
         follow_calls(thread.launch, thread.warp->frame);
-        if (returned_to && returned_to != note->first_slot) visit(thread, returned_to, lanes);
+        if (returned_to && returned_to != note->first_slot)
+            visit(thread, returned_to, lanes, false);
     }
     for (uint64_t i = 0; i < note->slot_count; i++)
-        visit(thread, note->first_slot + i * SLOT_BYTES, lanes);
+        visit(thread, note->first_slot + i * SLOT_BYTES, lanes, was_announced);
 }
 
 // For `finish`. What the PTX returns as an array of bytes, gdb looks for in memory.
@@ -233,7 +278,11 @@ static void before_op(struct inspector *inspector, struct warp *warp, const stru
 
 static void block_started(struct inspector *inspector, struct block *block) {
     if (debugger.focus.warp && debugger.focus.warp->block == block) lose_focus();
-    values_start_block((struct debugged *)inspector, block);
+    struct debugged *launch = (struct debugged *)inspector;
+    values_start_block(launch, block);
+    if (block->index.x | block->index.y | block->index.z) return;
+    launch->first_block = block;
+    launch->entering_warps = low_bits(block->live_warps);
 }
 
 // As cuda-gdb's manual numbers and names them.

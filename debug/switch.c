@@ -4,6 +4,8 @@
 
 #define FUNCTION(name) ".globl " #name "\n.type " #name ", @function\n" #name ":\n.cfi_startproc\n"
 #define END(name) ".cfi_endproc\n.size " #name ", . - " #name "\n"
+#define FILL(count) ".fill " #count ", 1, 0x90\n"
+#define NOPS(count) FILL(count)
 
 // clang-format off
 __asm__(".pushsection .text.shadow, \"ax\", @progbits\n"
@@ -23,9 +25,8 @@ __asm__(".pushsection .text.shadow, \"ax\", @progbits\n"
         ".globl warpsim_kernel_return\nwarpsim_kernel_return: ud2\n"
         END(warpsim_device_thread)
 
-        // `stepi N` ends among the nops, which tells warpsim_gdb/stops.py the count.
         FUNCTION(warpsim_debug_resume)
-        ".fill 1024, 1, 0x90\n"
+        NOPS(RESUME_NOPS)
         "lea -8(%rbp), %rsp\n"
         "pop %rbx\n"
         "pop %rbp\n"

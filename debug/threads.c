@@ -82,10 +82,18 @@ bool thread_has_arrived(struct thread thread) {
                  : is_running(thread) || thread.warp->state == STEP_FAULTS;
 }
 
-uint64_t thread_slot(struct thread thread) {
+uint64_t thread_true_slot(struct thread thread) {
     if (is_running(thread)) return debugger.running_slot;
     const struct op_note *note = note_of(thread.launch, thread_activation(thread).op);
     return thread_has_arrived(thread) ? own_slot(note) : note->first_slot;
+}
+
+uint64_t thread_slot(struct thread thread) {
+    const struct kernel_notes *notes = thread.launch->notes;
+    uint64_t slot = thread_true_slot(thread);
+    return notes->has_plain_prologue && !is_running(thread) && prologue_holds(thread.launch, slot)
+               ? notes->functions->shadow->body
+               : slot;
 }
 
 struct code_place thread_place(struct thread thread) {

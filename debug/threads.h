@@ -38,6 +38,8 @@ const char *coordinate_name(enum coordinate coordinate); // NULL for a y or a z
 struct activation thread_activation(struct thread thread);
 // Whether it has been at its slot already, and so will not arrive there again.
 bool thread_has_arrived(struct thread thread);
+uint64_t thread_true_slot(struct thread thread);
+// Where it is shown: see prologue.c.
 uint64_t thread_slot(struct thread thread);
 struct code_place thread_place(struct thread thread);
 uint32_t warp_active_lanes(const struct warp *warp);

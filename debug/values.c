@@ -162,3 +162,10 @@ void values_write(struct thread thread, struct activation call, uint32_t kept, u
     if (copy) copy->lanes[thread.lane] = value;
     if (live) set_lane_value(live, word->is_predicate, thread.lane, value);
 }
+
+void values_foretell(struct thread thread, struct activation call, uint32_t kept, uint32_t value) {
+    struct kept_value *copy = kept_value(thread, call, kept);
+    if (!copy) return;
+    copy->lanes[thread.lane] = value;
+    copy->known |= 1U << thread.lane;
+}

@@ -12,6 +12,9 @@ struct inspection {
     void (*launch_ends)(struct inspection *inspection, struct launch *launch);
 
     // The rest may be left out.
+    void (*launch_queued)(struct inspection *inspection, const struct launch *launch);
+    // It is done, and `launch_begins` was never called for it.
+    void (*launch_dropped)(struct inspection *inspection, const struct launch *launch);
     void (*module_placed)(struct inspection *inspection, const struct module *module);
     // Also for one that could not be placed.
     void (*module_goes)(struct inspection *inspection, const struct module *module);

@@ -138,13 +138,17 @@ static void choose(struct work *work) {
                             request->kernel->attributes.module, request->kernel->name,
                             request->in_profiler_range, &launch->choice))
         work->timeline->exhausted = true;
+    struct inspection *inspection = launch->caller.device->system->inspection;
+    if (inspection && inspection->launch_queued) inspection->launch_queued(inspection, launch);
 }
 
 static void count_off(struct work *work) {
     const struct launch *launch = work->data;
     if (launch->caller.request.open_count) --*launch->caller.request.open_count;
-    if (!launch->choice.chosen) return;
     struct system *system = launch->caller.device->system;
+    if (!launch->inspection && system->inspection && system->inspection->launch_dropped)
+        system->inspection->launch_dropped(system->inspection, launch);
+    if (!launch->choice.chosen) return;
     system->chooser.open_launches--;
     system_stop_if_finished(system);
 }

@@ -10,10 +10,10 @@
 
 struct system;
 
-// debug/warpsim_gdb/link.py has the same layout.
+// debug/warpsim_gdb/layout.py has the same.
 struct debugger_hook {
     volatile uint8_t is_wanted, wants_stop; // gdb sets these
-    volatile uint8_t is_simulating;         // a thread waits for the GPUs, or runs them
+    volatile uint32_t simulating_count; // of waits for the GPUs, and of steps, that are under way
 };
 
 extern EXPORTED struct debugger_hook warpsim_debugger;

@@ -71,9 +71,9 @@ static void let_others_in(struct runtime *runtime) {
 }
 
 static void step(struct runtime *runtime) {
-    warpsim_debugger.is_simulating = true;
+    warpsim_debugger.simulating_count++;
     system_step(runtime->system);
-    warpsim_debugger.is_simulating = false;
+    warpsim_debugger.simulating_count--;
     waiting_handle_trouble(runtime);
 }
 
@@ -118,19 +118,19 @@ static void wait_a_step(struct runtime *runtime, bool others_may_answer) {
         runtime->timeline->host_ps = max_u64(runtime->timeline->host_ps, next_ps);
         step(runtime);
     }
-    warpsim_debugger.is_simulating = true;
     if (watch_for_deadlock(runtime, false, others_may_answer) ||
         (next_ps == NEVER_PS && host_functions_busy_since_us(runtime)))
         turn_sleep(1);
     let_others_in(runtime);
-    warpsim_debugger.is_simulating = false;
 }
 
 enum cuda_status runtime_wait(struct runtime *runtime, struct context *context, struct work *work) {
     if (work) {
         work_retain(work);
         system_note_host_activity(runtime->system);
+        warpsim_debugger.simulating_count++;
         while (work->state != WORK_DONE) wait_a_step(runtime, true);
+        warpsim_debugger.simulating_count--;
         runtime->timeline->host_ps = max_u64(runtime->timeline->host_ps, work->time_ps);
         work_note_seen(work);
         work_release(work);
@@ -169,12 +169,14 @@ void waiting_finish_all(struct runtime *runtime, bool others_may_answer) {
     uint64_t calls = runtime->calls;
     system_note_host_activity(runtime->system);
     let_others_in(runtime);
+    warpsim_debugger.simulating_count++;
     while (runtime->calls == calls ? runtime->timeline->open_works
                                    : end && end->state != WORK_DONE) {
         wait_a_step(runtime, others_may_answer);
         uint64_t since_us = host_functions_busy_since_us(runtime);
         if (since_us && wall_clock_us() - since_us > DEADLOCK_PATIENCE_US) break;
     }
+    warpsim_debugger.simulating_count--;
     work_group_clear(&so_far);
 }
 

@@ -1,12 +1,14 @@
-"""Keeps the user's breakpoints off kernels' host stubs, and off code that is not loaded yet, and
-tells the simulator where they are."""
+"""Keeps the user's breakpoints off kernels' host stubs, the simulator's own functions and code that
+is not loaded yet, and tells the simulator where they are."""
 
 import re
 from contextlib import suppress
 
 import gdb
 
-from . import conditions, link, previews
+from . import conditions, frames, layout, link, previews
+
+INTERFACE_NAMES = r"(__)?cu(da)?[A-Z]|nvtx|warpsim_"
 
 # By a breakpoint's number and a location's address.
 seen: set[tuple[int, int]] = set()
@@ -23,15 +25,24 @@ def function_at(address: int) -> tuple[str, str]:
     return (re.sub(r"_INTERNAL_\w+::", "", match[1]), match[2]) if match else ("", "")
 
 
+def spare_simulator(point: gdb.Breakpoint) -> None:
+    """It has functions with names such as `step` and `spin`, and so may the program."""
+    locations = point.locations
+    ours = [each for each in locations if frames.is_ours(each.address or 0)]
+    for location in ours if len(ours) < len(locations) else []:
+        if location.enabled and not re.match(INTERFACE_NAMES, location.function or ""):
+            location.enabled = False
+
+
 def settle_locations(point: gdb.Breakpoint) -> None:
     locations = point.locations
-    on_device = [each for each in locations if each.address in link.SHADOWS]
+    on_device = [each for each in locations if each.address in layout.SHADOWS]
     kernels = None
     for location in locations if on_device else []:
         key = (point.number, location.address)
         is_new = key not in seen
         seen.add(key)
-        if location.address not in link.SHADOWS:
+        if location.address not in layout.SHADOWS:
             if location.enabled:
                 kernels = kernels or {function_at(each.address) for each in on_device}
                 if (function_at(location.address)[0], ".kernels") in kernels:
@@ -52,13 +63,13 @@ def tell_simulator(points: list[gdb.Breakpoint]) -> None:
     for point in points:
         least, most = conditions.bounds(point.condition or "")
         table += [
-            link.UserBreakpoint(
+            layout.UserBreakpoint(
                 each.address, point.number, bool(point.condition), tuple(least), tuple(most)
             )
             for each in point.locations
-            if point.enabled and each.enabled and each.address in link.SHADOWS
+            if point.enabled and each.enabled and each.address in layout.SHADOWS
         ]
-    del table[link.MOST_BREAKPOINTS :]
+    del table[layout.MOST_BREAKPOINTS :]
     device_addresses.clear()
     device_addresses.update(each.address for each in table)
     if link.exists():
@@ -78,6 +89,7 @@ def refresh(deleted: gdb.Breakpoint | None = None) -> None:
             if point is not deleted and point.visible and point.type == gdb.BP_BREAKPOINT
         ]
         for point in points:
+            spare_simulator(point)
             settle_locations(point)
         tell_simulator(points)
     finally:

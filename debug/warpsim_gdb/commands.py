@@ -5,7 +5,7 @@ import re
 
 import gdb
 
-from . import link, registers, stops
+from . import frames, layout, link, registers, stops
 
 NO_FOCUS = "Focus not set on any active CUDA kernel."
 COORDINATES = ["kernel", "grid", "block", "thread", "device", "sm", "warp", "lane"]
@@ -33,6 +33,7 @@ def move_focus(argument: str) -> None:
         gdb.write("CUDA focus unchanged.\n")
     header, line = stops.describe_frame()
     gdb.write(line or header)
+    gdb.write(link.text("message"))
 
 
 def watch(expression: str) -> None:
@@ -45,7 +46,7 @@ def watch(expression: str) -> None:
 
 
 def show_host() -> None:
-    stops.select_host_frame()
+    frames.select_host()
     gdb.execute("frame")
 
 
@@ -113,7 +114,7 @@ class Window(gdb.Function):
 
     def __init__(self, space: str) -> None:
         super().__init__(space)
-        self.start = link.WINDOWS[space]
+        self.start = layout.WINDOWS[space]
 
     def invoke(self, *offsets: gdb.Value) -> gdb.Value:
         if len(offsets) != 1:
@@ -129,7 +130,7 @@ def with_spaces_resolved(expression: str) -> str:
     def resolve(cast: re.Match[str]) -> str:
         outermost = re.findall(r"@(\w+)", cast["type"])[-1]
         plain = re.sub(r"@\w+", "", cast["type"])
-        is_window = outermost in link.WINDOWS
+        is_window = outermost in layout.WINDOWS
         return (
             f"({plain})${outermost}({cast['operand']})"
             if is_window
@@ -161,5 +162,5 @@ def install() -> None:
     Cuda("cuda", gdb.COMMAND_DATA)
     InfoCuda("info cuda", gdb.COMMAND_STATUS)
     Print("print", gdb.COMMAND_DATA, gdb.COMPLETE_EXPRESSION)
-    for space in link.WINDOWS:
+    for space in layout.WINDOWS:
         Window(space)

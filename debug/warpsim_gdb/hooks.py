@@ -4,17 +4,27 @@ import re
 
 import gdb
 
-from . import link, stops, views
+from . import frames, layout, link, stops
+
+FRAME_COMMANDS = (
+    "{}up",
+    "{}up-silently",
+    "{}frame",
+    "{}select-frame",
+    "frame {}level",
+    "frame apply {}all",
+)
 
 
-def before_up() -> None:
-    if gdb.selected_thread() and views.is_kernel(gdb.selected_frame()):
-        raise gdb.GdbError("Initial frame selected; you can't go up. For the host's: cuda host")
+def refuse_at_device_thread() -> None:
+    """gdb would move only the shadow, and the thread would go on from where it was."""
+    if link.is_at_device_thread():
+        raise gdb.GdbError("A CUDA thread cannot `jump` or `return`.")
 
 
 def after_watch() -> None:
     """gdb's own watchpoint would stop in the simulator, and not at a thread."""
-    if not link.is_at_device_thread() or gdb.selected_frame().pc() not in link.SHADOWS:
+    if not link.is_device_frame_selected():
         return
     point = max(gdb.breakpoints(), key=lambda each: each.number)
     number, condition = point.number, point.condition
@@ -32,7 +42,7 @@ def after_watch() -> None:
 def refuse_on_device() -> None:
     """The simulator cannot see a hardware breakpoint, and gdb does not tell Python of a dprintf."""
     listed = gdb.execute("info breakpoints $bpnum", to_string=True)
-    if any(int(address, 16) in link.SHADOWS for address in re.findall(r" 0x\w{16} ", listed)):
+    if any(int(address, 16) in layout.SHADOWS for address in re.findall(r" 0x\w{16} ", listed)):
         gdb.execute("delete $bpnum")
         raise gdb.GdbError("Deleted, since in device code only `break` and `tbreak` work.")
 
@@ -44,7 +54,11 @@ def after_demangle_style() -> None:
 
 HOOKS = {
     "hook-stop": stops.before_stop,
-    "hook-up": before_up,
+    **{name.format("hook-"): frames.Limit.set for name in FRAME_COMMANDS},
+    **{name.format("hookpost-"): frames.Limit.lift for name in FRAME_COMMANDS},
+    "hook-backtrace": frames.Limit.lift,
+    "hook-jump": refuse_at_device_thread,
+    "hook-return": refuse_at_device_thread,
     "hookpost-watch": after_watch,
     **{f"hookpost-{name}": refuse_on_device for name in ("dprintf", "hbreak", "thbreak")},
     "set hookpost-demangle-style": after_demangle_style,

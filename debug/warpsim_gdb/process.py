@@ -5,8 +5,19 @@ from dataclasses import fields
 
 import gdb
 
-from . import breakpoints, commands, hooks, link, previews, registers, settings, stops, views
-from .link import Event, Hook
+from . import (
+    breakpoints,
+    commands,
+    frames,
+    hooks,
+    link,
+    previews,
+    registers,
+    settings,
+    stops,
+    views,
+)
+from .layout import Event, Hook
 
 
 class EventBreakpoint(gdb.Breakpoint):
@@ -47,7 +58,7 @@ def forget_process() -> None:
     for each in fields(stops.State):
         setattr(stops.state, each.name, getattr(stops.State(), each.name))
     registers.published.clear()
-    views.filter_frames(False)
+    frames.Filter.enabled = False
     breakpoints.refresh()
 
 
@@ -58,7 +69,7 @@ def on_new_thread(event: gdb.NewThreadEvent) -> None:
 
 
 def start() -> None:
-    for module in (settings, commands, registers, views, breakpoints, stops, hooks):
+    for module in (link, settings, commands, registers, views, frames, breakpoints, stops, hooks):
         module.install()
     gdb.execute("set breakpoint pending on")  # for code that the program loads by itself
     gdb.execute("set print asm-demangle on")

@@ -5,18 +5,18 @@ import re
 
 import gdb
 
-from . import link
+from . import layout, link
 
-REGISTER_BYTES = ctypes.sizeof(link.Register)
+REGISTER_BYTES = ctypes.sizeof(layout.Register)
 
 # The convenience variables that are set: where each is in the table, and the value that it got.
 published: dict[str, tuple[int, int]] = {}
 
 
-def table() -> list[link.Register]:
+def table() -> list[layout.Register]:
     count = link.get("register_count")
     data = link.read(link.address_of("registers"), count * REGISTER_BYTES)
-    return list((link.Register * count).from_buffer_copy(data))
+    return list((layout.Register * count).from_buffer_copy(data))
 
 
 def publish() -> None:
@@ -35,7 +35,9 @@ def write_back() -> None:
     for name, (index, original) in list(published.items()):
         value = gdb.convenience_variable(name)
         if value is not None and int(value) != original and link.exists():
-            at = link.address_of("registers") + index * REGISTER_BYTES + link.Register.value.offset
+            at = (
+                link.address_of("registers") + index * REGISTER_BYTES + layout.Register.value.offset
+            )
             link.write(at, (int(value) % 2**32).to_bytes(8, "little"))
             published[name] = (index, int(value))
 
@@ -51,7 +53,7 @@ class InfoRegisters(gdb.Command):
     %rd5. `info registers system` lists the predicates. On the host, it is a register or a group."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        if not link.is_at_device_thread() or gdb.selected_frame().pc() not in link.SHADOWS:
+        if not link.is_device_frame_selected():
             try:
                 gdb.execute(f"info all-registers {argument or 'general'}")
             except gdb.error as error:
@@ -62,8 +64,11 @@ class InfoRegisters(gdb.Command):
         for word in argument.split() or [name for name in values if name[0] != "P"]:
             name = word.removeprefix("$")
             if word == "system":
-                for predicate in filter(lambda each: each[0] == "P", values):
+                predicates = [each for each in values if each[0] == "P"]
+                for predicate in predicates:
                     print_register(predicate, values[predicate])
+                if not predicates:
+                    gdb.write("This kernel has no predicates.\n")
             elif known := next((each for each in (name, f"%{name}") if each in values), None):
                 print_register(known, values[known])
             elif re.fullmatch(r"%\w+|R\d+", name):

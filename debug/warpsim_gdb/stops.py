@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 
 import gdb
 
-from . import breakpoints, link, registers, views
-from .link import Event, Hook
-
-RESUME_NOPS = 1024  # as in debug/switch.c
+from . import breakpoints, frames, layout, link, registers
+from .layout import Event, Hook
 
 
 @dataclass
@@ -51,24 +49,13 @@ def set_register(name: str, value: int) -> None:
     link.evaluate(f"${name} = {value}")
 
 
-def outermost_of_ours() -> gdb.Frame:
-    """Its caller is the program."""
-    found = gdb.newest_frame()
-    frame: gdb.Frame | None = found
-    while frame:
-        found = frame if views.is_ours(frame) else found
-        frame = frame.older()
-    return found
-
-
-def select_host_frame() -> None:
-    ours = outermost_of_ours()
-    (ours.older() or ours).select()
-
-
 def end_instruction(steps_over_calls: bool) -> None:
-    while pc() in link.SHADOWS and pc() % link.SLOT_BYTES:
-        run("nexti" if steps_over_calls and pc() % link.SLOT_BYTES == link.SLOT_CALL else "stepi")
+    while pc() in layout.SHADOWS and pc() % layout.SLOT_BYTES:
+        run(
+            "nexti"
+            if steps_over_calls and pc() % layout.SLOT_BYTES == layout.SLOT_CALL
+            else "stepi"
+        )
 
 
 def take_steps(count: int) -> None:
@@ -76,7 +63,7 @@ def take_steps(count: int) -> None:
     gdb.newest_frame().select()
     run("finish")
     for left in reversed(range(count)):
-        if pc() not in link.SHADOWS or pc() % link.SLOT_BYTES != link.SLOT_GO_ON:
+        if pc() not in layout.SHADOWS or pc() % layout.SLOT_BYTES != layout.SLOT_GO_ON:
             return
         end_instruction(steps_over_calls=False)
         if left and state.label == "":
@@ -103,7 +90,7 @@ def take_event() -> None:
         return
     if event == Event.KERNEL_END:
         gdb.write("[The CUDA thread in focus has exited, and its kernel has ended]\n")
-        ours = outermost_of_ours()
+        ours = frames.outermost_of_ours()
         caller = ours.older()
         # A thread of the runtime's own never returns to the program.
         if caller and "/libc.so" not in (gdb.solib_name(caller.pc()) or ""):
@@ -112,11 +99,11 @@ def take_event() -> None:
             if pc() == state.event:
                 take_event()
             return
-    select_host_frame()
+    frames.select_host()
 
 
 def is_simulating() -> bool:
-    return bool(state.hook) and link.read(state.hook + Hook.IS_SIMULATING, 1) != b"\0"
+    return bool(state.hook) and any(link.read(state.hook + Hook.SIMULATING_COUNT, 4))
 
 
 def interrupt_kernel() -> None:
@@ -131,7 +118,7 @@ def settle(is_interrupted: bool) -> bool:
     first_pc = pc()
     if is_interrupted:
         interrupt_kernel()
-    if state.resume and 0 <= pc() - state.resume < RESUME_NOPS:
+    if state.resume and 0 <= pc() - state.resume < layout.RESUME_NOPS:
         take_steps(pc() - state.resume + 1)
     end_instruction(steps_over_calls=True)
     is_event = bool(state.event) and pc() == state.event
@@ -143,7 +130,7 @@ def settle(is_interrupted: bool) -> bool:
 def note_focus() -> bool:
     """Gives whether it has changed, and then says so."""
     is_on_device = link.is_at_device_thread()
-    views.filter_frames(is_on_device)
+    frames.Filter.enabled = is_on_device
     registers.publish()
     focus = link.text("focus") if is_on_device else ""
     is_new, state.announced = focus != state.announced, focus
@@ -160,7 +147,7 @@ def describe_frame() -> tuple[str, str]:
         text = gdb.execute("frame", to_string=True)
     header, _, line = re.sub(r"^#\d+ +", "", text).partition("\n")
     frame = gdb.selected_frame()
-    if views.is_kernel(frame):
+    if frames.is_kernel(frame):
         before, after = re.split(r" (?=\((?!anonymous ))", header, maxsplit=1)
         header = f"{before}{link.text('shape')} {after}"
     return header + "\n", line

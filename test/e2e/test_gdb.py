@@ -1,5 +1,6 @@
 """Drives real gdb. The forms of the output are those of cuda-gdb's manual."""
 
+import ctypes
 import importlib.util
 import json
 import os
@@ -10,7 +11,7 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from harness import HANG_SECONDS, ROOT, WARPSIM, marked_lines, passed
+from harness import BUILD, HANG_SECONDS, PROGRAMS, ROOT, WARPSIM, marked_lines, passed
 
 pytestmark = pytest.mark.plain_build
 
@@ -26,7 +27,9 @@ def at(name):
 def arguments(script):
     commands = [line.strip() for line in script.strip().splitlines()]
     pairs = (("-ex", f"echo {MARK}{command}\\n", "-ex", command) for command in commands)
-    return ["-q", "-nx", "-batch", *(word for pair in pairs for word in pair)]
+    # To read the C library's symbols would take half of a session's time.
+    start = ["-q", "-nx", "-batch", "-iex", "set debug-file-directory"]
+    return [*start, *(word for pair in pairs for word in pair)]
 
 
 class Transcript:
@@ -62,11 +65,11 @@ class Transcript:
 
 
 @contextmanager
-def started(sim, *command):
+def started(sim, *command, env=None):
     with subprocess.Popen(
         [str(word) for word in command],
         cwd=sim.folder,
-        env=sim.environment(),
+        env=sim.environment(env),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -80,8 +83,8 @@ def started(sim, *command):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def debug(sim, script, *target, flags=()):
-    with started(sim, WARPSIM, "gdb", *flags, *arguments(script), *target) as gdb:
+def debug(sim, script, *target, flags=(), env=None):
+    with started(sim, WARPSIM, "gdb", *flags, *arguments(script), *target, env=env) as gdb:
         return Transcript(gdb.communicate(timeout=HANG_SECONDS)[0])
 
 
@@ -110,12 +113,25 @@ RESULTS = f"results {tour_result(0)} {tour_result(15)} {tour_result(255)}\n"
 
 
 @pytest.fixture
-def program(cuda):
-    return cuda.build("debugged", *DEBUG)
+def program(cuda_any):
+    return cuda_any.build("debugged", *DEBUG)
 
 
-def test_stops_steps_and_reads_without_changing_a_counter(sim, cuda_any):
-    program = cuda_any.build("debugged", *DEBUG)
+def load(module):
+    """One of the extension's that needs no gdb."""
+    spec = importlib.util.spec_from_file_location(module, ROOT / f"debug/warpsim_gdb/{module}.py")
+    loaded = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(loaded)
+    return loaded
+
+
+def assert_counters_are_as_alone(sim, program, *args):
+    debugged = json.loads((sim.folder / "debugged.json").read_text())["launches"]
+    alone = passed(sim.run(program, *args)).launches
+    assert [each["counters"] for each in debugged] == [each["counters"] for each in alone]
+
+
+def test_stops_steps_and_reads_without_changing_a_counter(sim, program):
     script = f"""
         break tour if threadIdx.x == 15 && blockIdx.x == 2
         tbreak {at("after barrier")} if i == 143
@@ -149,6 +165,11 @@ def test_stops_steps_and_reads_without_changing_a_counter(sim, cuda_any):
         frame 2
         info locals
         up
+        frame 1
+        up 9
+        frame 3
+        frame apply all -q print 1
+        return
         frame 0
         finish
         finish
@@ -172,6 +193,7 @@ def test_stops_steps_and_reads_without_changing_a_counter(sim, cuda_any):
         nexti
         cuda host
         print host_only
+        backtrace
         continue
     """
     out = debug(sim, script, "--args", program, flags=["--stats", "debugged.json"])
@@ -211,6 +233,10 @@ def test_stops_steps_and_reads_without_changing_a_counter(sim, cuda_any):
     expected = {"i = 143", "square = 20449", "local = {1, 2, 2.5}", "object = {base = 143}"}
     assert expected <= set(out("info locals").splitlines())
     assert "Initial frame selected" in out("up")
+    assert out.line("up 9") == "call"
+    assert out("frame 3") == "No frame at level 3.\n"
+    assert len(out.rows("frame apply all -q print 1")) == 3
+    assert "cannot `jump` or `return`" in out("return")
     assert out("finish").endswith(" = 10\n")
     assert out("finish").endswith(" = 153\n")
     assert [out.line("next"), out.line("step"), out.line("step")] == ["loop", "body", "inlined"]
@@ -231,10 +257,10 @@ def test_stops_steps_and_reads_without_changing_a_counter(sim, cuda_any):
     assert stepped == [16, 48, 64]
     assert out.line("cuda host") == "copy"
     assert out.value("host_only") == "107"
+    called = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+)", out("backtrace"), re.MULTILINE)
+    assert (called[0], called[-2:], len(called)) == ("tour", ["cudaMemcpy", "main"], 3)
     assert RESULTS in out("continue")
-    debugged = json.loads((sim.folder / "debugged.json").read_text())["launches"]
-    alone = passed(sim.run(program)).launches
-    assert [each["counters"] for each in debugged] == [each["counters"] for each in alone]
+    assert_counters_are_as_alone(sim, program)
 
 
 def test_lists_and_moves_the_focus(sim, program):
@@ -288,10 +314,16 @@ def test_lists_and_moves_the_focus(sim, program):
         hbreak tour
         set cuda
         set cuda break_on_launch
+        set cuda break_on_launch sometimes
+        set cuda break_on_cycle -4
+        show cuda coalescing
         delete
         continue
     """
-    out = debug(sim, script, "--args", program)
+    shim = sim.folder / "no_extended_state.so"
+    passed(sim.execute("cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "no_extended_state.c"))
+    out = debug(sim, script, "--args", program, env={"LD_PRELOAD": shim})
+    assert "extended state" not in out.text
     assert out("cuda block 1 thread 3").startswith(f"{focus(1, 3)}{LINES['after barrier']}\t")
     assert (
         out("cuda device sm warp lane block thread")
@@ -342,13 +374,62 @@ def test_lists_and_moves_the_focus(sim, program):
         assert f"Usage: {' '.join(wrong.split()[:2])}" in out(wrong)
     assert "will be abandoned" in out("print twice<int>(1)")
     assert "only `break` and `tbreak` work" in out("hbreak tour")
-    assert "Usage: set cuda" in out("set cuda")
-    assert "application" in out("set cuda break_on_launch")
+    for wrong in ("", " break_on_launch", " break_on_launch sometimes", " break_on_cycle -4"):
+        assert out(f"set cuda{wrong}").startswith(" ".join(["Usage: set cuda", *wrong.split()[:1]]))
+    assert out("show cuda coalescing") == "cuda coalescing is off.\n"
     assert RESULTS in out("continue")
 
 
-@pytest.mark.parametrize("flags", [[], ["--functional"]], ids=["timed", "functional"])
-def test_writes_change_the_result(sim, program, flags):
+def test_a_kernel_stops_first_in_block_0_and_once_in_each_warp(sim, program):
+    script = f"""
+        break step
+        tbreak {at("step queued")}
+        run step
+        info cuda kernels
+        cuda thread
+        continue
+        info args
+        info cuda threads
+        cuda block 2 thread 1
+        info args
+        ignore 1 100
+        continue
+        info breakpoints
+    """
+    out = debug(sim, script, program, flags=["--stats", "debugged.json"])
+    assert out.line("run step") == "step queued"
+    assert re.search(r" Pending .* tiny<7>\(out=0x\w+\)\n", out("info cuda kernels"))
+    assert "Kernels run when the host waits" in out("cuda thread")
+    assert out("continue").startswith(f"{focus(0, 0)}\nBreakpoint 1, step<<<(4,1,1),(64,1,1)>>>")
+    copied = ["p = {x = 5, y = 0.5, z = 0.25}", "addressed = 20", "changed = -3"]
+    assert out("info args").splitlines()[1:] == copied
+    assert out.rows("info cuda threads")[2][-1] == str(LINES["step"])
+    assert out("info args").splitlines()[1:] == copied
+    assert "results 24 24 24\n" in out("continue")
+    assert "already hit 8 times" in out("info breakpoints")
+    assert_counters_are_as_alone(sim, program, "step")
+
+
+def test_arguments_can_be_set_before_a_thread_has_copied_them(sim, program):
+    script = """
+        tbreak step
+        run step
+        set var addressed = 120
+        set var changed = 997
+        cuda block 2 thread 1
+        set var p.x = 10005
+        cuda block 0 thread 0
+        print addressed + changed
+        next
+        print addressed + changed
+        continue
+    """
+    out = debug(sim, script, program)
+    assert out.value("addressed + changed") == out.value("addressed + changed") == "1117"
+    assert "results 1124 24 10024\n" in out("continue")
+
+
+def check_that_writes_change_the_result(sim, program, *flags):
     script = f"""
         tbreak {at("twice")} if threadIdx.x == 15 && blockIdx.x == 0
         run
@@ -366,6 +447,14 @@ def test_writes_change_the_result(sim, program, flags):
     changes = 2 * (105 - 5) + (20000 - 14**2) + (5 - 2) + (3000000 - 1000) + 40000000
     out("continue")
     assert f" {tour_result(15) + changes} " in out("continue")
+
+
+def test_writes_change_the_result(sim, program):
+    check_that_writes_change_the_result(sim, program)
+
+
+def test_writes_change_the_result_in_functional_mode(sim, cuda):
+    check_that_writes_change_the_result(sim, cuda.build("debugged", *DEBUG), "--functional")
 
 
 def test_stops_at_launches_cycles_and_watched_addresses(sim, program):
@@ -395,7 +484,8 @@ def test_stops_at_launches_cycles_and_watched_addresses(sim, program):
         continue
     """
     out = debug(sim, script, "--args", program)
-    assert out.line("run") == "first"
+    assert f"{focus(0, 0)}tour<<<" in (first := out("run"))
+    assert first.endswith("// LINE first\n")
     assert "not in global or shared memory" in out("cuda watch n")
     assert [row[-1] for row in out.rows("info cuda watchpoints")] == [
         "What",
@@ -478,9 +568,7 @@ def test_lines_and_registers_of_optimised_code(sim, cuda_any):
     assert out.line("continue") == "tiny"
     assert out.value("threadIdx.x") == "0"
     assert "status cudaSuccess" in out("continue")
-    debugged = json.loads((sim.folder / "debugged.json").read_text())["launches"]
-    alone = passed(sim.run(program)).launches
-    assert [each["counters"] for each in debugged] == [each["counters"] for each in alone]
+    assert_counters_are_as_alone(sim, program)
 
 
 def test_code_that_the_program_loads_and_a_million_threads(sim, cuda):
@@ -504,32 +592,38 @@ def test_code_that_the_program_loads_and_a_million_threads(sim, cuda):
     assert out.value("$_calls") == "1"
 
 
-def test_kernels_that_launch_kernels(sim, cuda):
+def test_kernels_that_launch_kernels(sim, cuda_any):
     script = f"""
         tbreak grandchild
         break {at("watcher")}
+        break {at("runtime call")}
         run
+        step
+        continue
         info cuda launch trace
         continue
         info cuda launch children
         info cuda kernels
         kill
     """
-    program = cuda.build("debugged", *DEBUG, "-rdc=true")
+    program = cuda_any.build("debugged", *DEBUG, "-rdc=true", "-cudart=shared")
     out = debug(sim, script, "--args", program, "family")
+    assert out.line("step") == "parent", "and not the simulator's source"
     trace = out.rows("info cuda launch trace")[1:]
     assert [row[-1] for row in trace] == ["grandchild(c=5)", "child(b=3)", "parent(a=1)"]
     assert [int(row[-5]) < 0 for row in trace] == [True, True, False]
-    assert out.rows("info cuda launch children")[1][-1] == "sleeper(b=9)"
+    children = out.rows("info cuda launch children")[1:]
+    assert [row[-1] for row in children] == ["sleeper(b=9)", "child(b=10)"]
     kernels = {row[-1]: row for row in out.rows("info cuda kernels")}
     assert kernels["sleeper(b=9)"][1] == kernels["watcher(a=8)"][1], "its parent"
+    assert kernels["child(b=10)"][4] == "Pending"
 
 
 def test_interrupting_stops_in_the_kernel(sim, program):
     script = "run\nprint stop[2] > 0\nset var stop[0] = 1\ncontinue"
     with started(sim, WARPSIM, "gdb", *arguments(script), "--args", program, "endless") as gdb:
         os.kill(read_pid(gdb), signal.SIGINT)
-        out = Transcript(gdb.stdout.read())
+        out = Transcript(gdb.communicate(timeout=HANG_SECONDS)[0])
     assert re.search(
         r"SIGINT, Interrupt.\n\[Switching focus to CUDA kernel 0.*\n.*working<<<", out.start
     )
@@ -537,13 +631,7 @@ def test_interrupting_stops_in_the_kernel(sim, program):
     assert "status cudaSuccess" in out("continue")
 
 
-@pytest.mark.parametrize("job", ["alone", "mpirun"])
-def test_attaches_to_a_running_kernel(sim, program, job):
-    command = [WARPSIM, "run", "--threads", "2", "--", program]
-    if job == "mpirun":
-        if not shutil.which("mpirun"):
-            pytest.skip("no mpirun")
-        command = ["mpirun", "-np", "1", *command, "tour", ":", "-np", "1", *command]
+def check_attaching(sim, *command):
     script = "cuda block 1 thread 7\nbacktrace\nset var stop[0] = 1\ndetach"
     with started(sim, *command, "endless") as process:
         out = debug(sim, script, "--pid", read_pid(process))
@@ -551,14 +639,46 @@ def test_attaches_to_a_running_kernel(sim, program, job):
             pytest.skip("this system lets no process attach to another")
         assert "[Switching focus to CUDA kernel 0, grid 1, " in out.start
         assert re.search(rf"working<<<.* at .*{at('work')}$", out("backtrace"))
-        assert "status cudaSuccess" in process.stdout.read()
+        assert "status cudaSuccess" in process.communicate(timeout=HANG_SECONDS)[0]
         assert process.wait() == 0
+
+
+def test_attaches_to_a_running_kernel(sim, program):
+    check_attaching(sim, WARPSIM, "run", "--threads", "2", "--", program)
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun")
+def test_attaches_to_one_rank(sim, cuda):
+    rank = ["-np", "1", WARPSIM, "run", "--", cuda.build("debugged", *DEBUG)]
+    check_attaching(sim, "mpirun", *rank, "tour", ":", *rank)
 
 
 def test_refuses_flags_that_cannot_apply(sim):
     assert "leave out --gpu" in sim.warpsim("gdb", "--gpu", "A100", "--pid", "0").stderr
     assert "leave out --threads" in sim.warpsim("gdb", "--threads=2").stderr
     assert "usage: warpsim gdb" in passed(sim.warpsim("gdb", "--help")).stdout
+
+
+def test_python_and_c_agree_on_the_layout(sim):
+    layout = load("layout")
+    facts = {name: value for name, value in vars(layout).items() if isinstance(value, int)}
+    facts |= {f"EVENT_{each.name}": each.value for each in layout.Event}
+    facts |= {f"offsetof(struct debugger_hook, {e.name.lower()})": e.value for e in layout.Hook}
+    facts |= {"SHADOWS_ADDRESS": layout.SHADOWS.start}
+    facts |= {f"SHADOWS_ADDRESS + SHADOWS_BYTES < {layout.SHADOWS.stop}": 1}
+    for space, name in (("shared", "SHARED"), ("local", "LOCAL"), ("parameter", "PARAM")):
+        facts[f"WINDOW_ADDRESS(WINDOW_{name})"] = layout.WINDOWS[space]
+    structs = {"link": layout.Link, "user_breakpoint": layout.UserBreakpoint}
+    for name, struct in (structs | {"shown_register": layout.Register}).items():
+        facts[f"sizeof(struct {name})"] = ctypes.sizeof(struct)
+        for field, _ in struct._fields_:
+            facts[f"offsetof(struct {name}, {field})"] = getattr(struct, field).offset
+    (sim.folder / "layout.c").write_text(
+        '#include "debug/layout.h"\n#include "libcudart/debugger.h"\n'
+        + "".join(f'_Static_assert(({c}) == {value}, "{c}");\n' for c, value in facts.items())
+    )
+    folders = [f"-I{folder}" for folder in (ROOT, ROOT / "include", BUILD / "generated")]
+    passed(sim.execute("cc", "-fsyntax-only", "-D_GNU_SOURCE", *folders, "layout.c"))
 
 
 @pytest.mark.parametrize(
@@ -575,12 +695,7 @@ def test_refuses_flags_that_cannot_apply(sim):
     ],
 )
 def test_no_thread_that_meets_a_condition_is_passed_over(condition):
-    spec = importlib.util.spec_from_file_location(
-        "conditions", ROOT / "debug/warpsim_gdb/conditions.py"
-    )
-    conditions = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(conditions)
-    least, most = conditions.bounds(condition)
+    least, most = load("conditions").bounds(condition)
     python = (
         condition.replace("&&", "and").replace("||", "or").replace("!", "not ").replace(".x", "")
     )

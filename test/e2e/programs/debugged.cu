@@ -67,6 +67,13 @@ template <int N> static __global__ void tiny(int *out) {
     out[threadIdx.x] = N; // LINE tiny
 } // LINE tiny end
 
+// The simulator has functions of this name too. Its prologue copies three of its arguments.
+__global__ void step(int *out, point p, int addressed, short changed) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x; // LINE step
+    changed++;
+    out[i] = successor(p.x) + *(volatile int *)&addressed + changed;
+}
+
 __global__ void faulty(int *out, bool asserts) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     assert(!asserts || i != 70);    // LINE assert
@@ -85,6 +92,13 @@ __global__ void stuck() {
         asm volatile("bar.sync 2, 64;");
 }
 
+__global__ void sleeper(int b) { __nanosleep(900000); }
+
+static void say_pid(void *) {
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+}
+
 #ifdef __CUDACC_RDC__
 __global__ void grandchild(int c) {
     bias = c; // LINE grandchild
@@ -96,10 +110,9 @@ __global__ void parent(int a) {
     child<<<2, 1>>>(a + 2);
 }
 
-__global__ void sleeper(int b) { __nanosleep(900000); }
-
 __global__ void watcher(int a) {
     sleeper<<<1, 32>>>(a + 1);
+    child<<<3, 1>>>(a + 2); // it waits for its stream
     __nanosleep(100000);
     bias = a; // LINE watcher
 }
@@ -114,6 +127,12 @@ int main(int argc, char **argv) {
         cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost);     // LINE copy
         printf("results %d %d %d\n", result[0], result[15], result[255]);
         tiny<7><<<1, 32>>>(out);
+    }
+    if (!strcmp(mode, "step")) {
+        step<<<4, 64>>>(out, point{5, 0.5f, 0.25}, 20, -3);
+        tiny<7><<<1, 32>>>(out + 256);
+        cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost); // LINE step queued
+        printf("results %d %d %d\n", result[0], result[1], result[129]);
     }
     if (!strcmp(mode, "many")) tiny<7><<<8192, 128>>>(out);
     if (!strcmp(mode, "fault") || !strcmp(mode, "assert")) faulty<<<2, 64>>>(out, *mode == 'a');
@@ -132,13 +151,15 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "endless")) {
         cudaMemset(out, 0, 16);
         working<<<2, 32>>>(out);
-        for (int i = 0; i < 100; i++) cudaStreamQuery(0); // by when it is well under way
-        printf("pid %d\n", getpid());
-        fflush(stdout);
+        cudaStream_t other;
+        cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
+        sleeper<<<1, 1, 0, other>>>(0); // by whose end the host is waiting
+        cudaLaunchHostFunc(other, say_pid, nullptr);
     }
 #ifdef __CUDACC_RDC__
     if (!strcmp(mode, "family")) {
-        parent<<<1, 1>>>(1);
+        cudaMemset(out, 0, 4); // LINE runtime call
+        parent<<<1, 1>>>(1);   // LINE parent
         watcher<<<1, 1>>>(8);
     }
 #endif
