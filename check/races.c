@@ -198,7 +198,7 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
                                      const struct warp_memo *memo) {
     const struct access *access = pass->access;
     const struct checked_block *block = access->warp->block;
-    uint64_t floor = pass->floor_stamp, first_stamp = pass->first_stamp, page_number = UINT64_MAX;
+    uint64_t floor = pass->floor_stamp, first_stamp = pass->first_stamp, page_number = 0;
     uint64_t rivals_start = block->launch->task.first_epoch << STAMP_EPOCH,
              rivals_end = block->known ? 0 : block->key * CHUNK_EPOCHS << STAMP_EPOCH;
     uint64_t *own = NULL, *writes = NULL, *firsts = NULL, *others = NULL;
@@ -209,7 +209,7 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
         return access->lanes;
     EACH_BIT (lane, access->lanes) {
         uint64_t offset = access->offsets[lane], stamp = first_stamp + (lane << STAMP_THREAD);
-        if (UNLIKELY(offset / SHADOW_PAGE_BYTES != page_number)) {
+        if (UNLIKELY(!own || offset / SHADOW_PAGE_BYTES != page_number)) {
             struct page *page = shadow_page(access->shadow, offset);
             if (page->last_task < block->launch->task.number) ready_page(access, page);
             if (page->finer || (!is_strong && page->planes[PLANE_STRONG_WRITE]))
@@ -230,7 +230,7 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
             quickly_follows(stamp, write, floor, memo) ||
             (memo && write & STAMP_IN_FLIGHT && order_follows(access->warp, lane, write));
         if (reads && follows_write && follows_first)
-            firsts[cell] = stamp;
+            own[cell] = stamp;
         else if (reads && follows_write && is_rival && others)
             others[cell] = stamp;
         else if (!reads && follows_write && follows_first &&
