@@ -229,13 +229,12 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
         bool follows_write =
             quickly_follows(stamp, write, floor, memo) ||
             (memo && write & STAMP_IN_FLIGHT && order_follows(access->warp, lane, write));
-        if (reads && follows_write && follows_first)
+        bool follows_other =
+            reads || !others || others[cell] < floor || (memo && memo_follows(memo, others[cell]));
+        if (follows_write && follows_first && follows_other)
             own[cell] = stamp;
         else if (reads && follows_write && is_rival && others)
             others[cell] = stamp;
-        else if (!reads && follows_write && follows_first &&
-                 (!others || others[cell] < floor || (memo && memo_follows(memo, others[cell]))))
-            own[cell] = stamp;
         else
             left |= 1U << lane;
     }
