@@ -43,5 +43,5 @@ def test_source_files_that_are_named_exist():
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\]\(docs/(\w+\.md)", (ROOT / "README.md").read_text()))
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
