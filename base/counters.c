@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/edit_distance.h"
+#include "base/plain_text.h"
 #include "base/rate_list.h"
 #include "base/util.h"
 
@@ -92,6 +93,7 @@ bool counter_adopt(const struct warpsim_counter *counter, size_t *index) {
         PRINT(info->meaning, "%s", counter->meaning ? counter->meaning : "");
         PRINT(units[*index - COUNTER_INDEX(of_policies)], "%s",
               counter->unit ? counter->unit : "events");
+        make_plain(info->name); // a stats file may have any name
         info->unit = units[*index - COUNTER_INDEX(of_policies)];
         return true;
     }

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "base/util.h"
 #include "check/kinds.h"
 #include "report/json.h"
-#include "report/output.h"
 #include "report/source_text.h"
 
 enum { FORMAT_VERSION = 1, MOST_PRINTED_FINDINGS = 100 };

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/demangle.h"
-#include "report/output.h"
+#include "base/plain_text.h"
 
 static void drop_namespaces(char *name) {
     char *to = name, *word = name;

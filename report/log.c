@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "base/util.h"
-#include "report/output.h"
 #include "report/rates.h"
 #include "report/version.h"
 

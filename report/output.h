@@ -1,9 +1,8 @@
-// Writing to a descriptor, and writing users' text.
+// Writing to a descriptor.
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-
-#include "base/plain_text.h"
 
 // Writes everything, or returns false with errno set.
 bool write_all(int descriptor, const char *text, size_t bytes);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "report/labels.h"
-#include "report/output.h"
 #include "report/rates.h"
 #include "report/utf8.h"
 

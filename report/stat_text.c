@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/plain_text.h"
 #include "report/labels.h"
-#include "report/output.h"
 #include "report/rates.h"
 #include "report/region_table.h"
 #include "report/stall_tree.h"

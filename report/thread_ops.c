@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "report/labels.h"
 #include "report/log.h"
-#include "report/output.h"
 
 static void print_op(const struct traced_op *op, FILE *out) {
     const struct code_place *place = op->place;

@@ -1,13 +1,12 @@
 // Reads a sweep file, which is YAML. Every value is taken as the text that was written.
-#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <yaml.h>
 
+#include "base/files.h"
 #include "sweep/request.h"
 
 #define FILE_VERSION "1"
-
-enum { MOST_FILE_BYTES = 1 << 20 };
 
 struct reader {
     struct request *request;
@@ -249,21 +248,16 @@ static bool check_end(struct reader *reader, yaml_parser_t *parser, const char *
 }
 
 bool request_read_file(struct request *request, const char *path, struct error *error) {
-    char *text = arena_alloc(request->arena, MOST_FILE_BYTES + 2, 1);
-    FILE *in = fopen(path, "re");
-    size_t bytes = in ? fread(text, 1, MOST_FILE_BYTES + 1, in) : 0;
-    if (!in || ferror(in))
-        error_set(error, ERROR_INVALID_VALUE, "cannot read %s: %s", path, strerror(errno));
-    else if (bytes > MOST_FILE_BYTES)
-        error_set(error, ERROR_INVALID_VALUE, "%s is over 1 MiB, too large for a sweep file", path);
-    if (in) fclose(in);
-    if (error->kind) return false;
+    char *read = text_file_read(path, error);
+    if (!read) return false;
+    const char *text = text_of(request->arena, "%s", read);
+    free(read);
 
     struct reader reader = {request, request->arena, path, folder_of(request->arena, path),
                             .error = error};
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) return error_out_of_memory(error);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, bytes);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
     if (load(&reader, &parser, text, &reader.document)) {
         if (check_end(&reader, &parser, text)) read_document(&reader);
         yaml_document_delete(&reader.document);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "base/plain_text.h"
 #include "base/util.h"
 #include "report/json.h"
-#include "report/output.h"
 #include "sweep/run.h"
 #include "tools/output_file.h"
 

@@ -3,8 +3,8 @@
 #include <stdint.h>
 #include <unistd.h>
 
+#include "base/plain_text.h"
 #include "base/util.h"
-#include "report/output.h"
 #include "report/progress.h"
 #include "sweep/process.h"
 

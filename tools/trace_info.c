@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/config/config.h"
+#include "base/plain_text.h"
 #include "report/labels.h"
-#include "report/output.h"
 #include "tools/commands.h"
 #include "tools/trace_gpu.h"
 #include "trace/list.h"

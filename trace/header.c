@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "trace/fields.h"
 
 enum key_form { FORM_TEXT, FORM_DECIMAL, FORM_HEX, FORM_VERSION, FORM_SIZE };
@@ -58,8 +59,7 @@ static bool parse_value(const struct key *key, const char *text, void *place) {
     case FORM_TEXT:
         free(*(char **)place);
         *(char **)place = strdup(text);
-        for (char *at = *(char **)place; at && *at; at++)
-            if ((unsigned char)*at < ' ' || *at == '\x7f') *at = '?';
+        make_plain(*(char **)place);
         return *text && *(char **)place;
     case FORM_SIZE: return parse_size(text, key->most, place);
     case FORM_VERSION: return scan_decimal(text, number) > text; // 1.2 is 1

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/plain_text.h"
 #include "base/util.h"
 
 enum { READ_BYTES = 1 << 16, XZ_MOST_MEMORY_BYTES = 1 << 28 };
@@ -39,8 +40,7 @@ bool text_fail(struct text_reader *reader, const char *format, ...) {
     if (reader->line_number) error_append(reader->error, "%" PRIu64 ":", reader->line_number);
     error_append(reader->error, " %s", error_message(&cause));
     // A message may quote the file, which must not steer the terminal.
-    for (char *at = reader->error->message; at && *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f') *at = '?';
+    make_plain(reader->error->message);
     error_clear(&cause);
     return false;
 }

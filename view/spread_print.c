@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/plain_text.h"
 #include "report/csv.h"
-#include "report/output.h"
 
 enum { MERGE_CSV_VERSION = 1, METRIC_COLUMNS = 28 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "base/lines.h"
+#include "base/line_aligned.h"
 #include "ptx/exec/warp.h"
 
 // A GPU hands out shared memory in pieces of this size, and faults only beyond the last.
@@ -132,7 +132,7 @@ static bool set_up(struct ptx_grid *grid) {
     source_init(grid);
     stack_lay_out(grid);
     grid->source.local_bytes = grid->local_bytes;
-    grid->sms = lines_alloc(launch->gpu->sm_count * sizeof *grid->sms);
+    grid->sms = line_aligned_alloc(launch->gpu->sm_count * sizeof *grid->sms);
     for (unsigned i = 0; grid->sms && i < launch->gpu->sm_count; i++)
         grid->sms[i] = (struct sm_state){
             .grid = grid,
@@ -141,8 +141,9 @@ static bool set_up(struct ptx_grid *grid) {
             .shared_bytes = usable_shared_bytes(launch) +
                             (launch->kernel->uses_reserved_shared ? RESERVED_SHARED_BYTES : 0),
             .pending_lowest = UINT64_MAX};
-    grid->constants = lines_alloc((size_t)launch->kernel->constant_count * WORD_BYTES);
-    grid->thread_indices = lines_alloc(grid->source.warps_per_block * sizeof *grid->thread_indices);
+    grid->constants = line_aligned_alloc((size_t)launch->kernel->constant_count * WORD_BYTES);
+    grid->thread_indices =
+        line_aligned_alloc(grid->source.warps_per_block * sizeof *grid->thread_indices);
     grid->parameters = calloc(launch->kernel->needs.parameter_bytes + WORD_BYTES, 1);
     grid->root_frame = calloc(1, sizeof *grid->root_frame);
     grid->blocks = reallocarray(NULL, (size_t)launch->gpu->sm_count * launch->blocks_per_sm,
@@ -166,14 +167,14 @@ struct ptx_grid *ptx_grid_new(const struct ptx_launch *launch, struct error *err
 void ptx_grid_free(struct ptx_grid *grid) {
     if (!grid) return;
     for (unsigned i = 0; grid->sms && i < grid->launch.gpu->sm_count; i++) {
-        lines_free(grid->sms[i].pending);
+        line_aligned_free(grid->sms[i].pending);
         arena_free(&grid->sms[i].frames);
         error_clear(&grid->sms[i].fault);
     }
-    lines_free(grid->sms);
+    line_aligned_free(grid->sms);
     free(grid->blocks);
-    lines_free(grid->constants);
-    lines_free(grid->thread_indices);
+    line_aligned_free(grid->constants);
+    line_aligned_free(grid->thread_indices);
     free(grid->parameters);
     free(grid->root_frame);
     free(grid);

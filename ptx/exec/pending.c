@@ -3,7 +3,7 @@
 // between windows in order of cycle, SM and issue, so host threads cannot change a result.
 #include <stdlib.h>
 
-#include "base/lines.h"
+#include "base/line_aligned.h"
 #include "ptx/exec/warp.h"
 
 enum { FIRST_CAPACITY = 16, COMMIT_BUCKETS = 512 };
@@ -12,13 +12,13 @@ static struct pending *append(struct warp *warp, const struct op *op) {
     struct sm_state *sm = warp->sm;
     if (sm->pending_count == sm->pending_capacity) {
         uint32_t capacity = max_u64(FIRST_CAPACITY, 2 * (uint64_t)sm->pending_capacity);
-        struct pending *larger = lines_alloc(capacity * sizeof *larger);
+        struct pending *larger = line_aligned_alloc(capacity * sizeof *larger);
         if (!larger) {
             warp_fault(warp, op, 0, ERROR_OUT_OF_MEMORY, "the host is out of memory");
             return NULL;
         }
         if (sm->pending) memcpy(larger, sm->pending, sm->pending_count * sizeof *larger);
-        lines_free(sm->pending);
+        line_aligned_free(sm->pending);
         sm->pending = larger;
         sm->pending_capacity = capacity;
     }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "ptx/parse/parser.h"
 #include "ptx/soft_float.h"
 
@@ -57,7 +58,7 @@ static double double_of(struct term term) { return f64_from_bits(term.operand->v
 
 struct term constant_float(struct parser *parser, struct span digits, struct ptx_location at) {
     const char *text = arena_string(&parser->scratch, digits.text, digits.length);
-    return as_double(operand_new(parser, PTX_FLOAT64, at), strtod_l(text, NULL, parser->c_locale));
+    return as_double(operand_new(parser, PTX_FLOAT64, at), strtod_l(text, NULL, c_locale()));
 }
 
 struct term constant_float_bits(struct parser *parser, struct span digits, struct ptx_location at) {

@@ -1,7 +1,6 @@
 // What the scanner, the grammar and its actions share. All memory comes from arenas, so a failure
 // simply jumps out of the parse.
 #pragma once
-#include <locale.h>
 
 #include "ptx/parse/syntax.h"
 
@@ -55,7 +54,6 @@ struct parser {
     struct error *error;
     jmp_buf escape;
     struct arena scratch;
-    locale_t c_locale;
 
     // The scanner's. It writes into `buffer`, a copy of the text that ends in two NULs.
     const char *text; // the module's, or that of one body

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/util.h"
 #include "ptx/parse/parser.h"
 
@@ -14,8 +15,6 @@ enum {
     MAX_QUOTED_BYTES = 60,
     SPARE_TARGET_BYTES = 1 << 20,
 };
-
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 void parser_fail(struct parser *parser, struct ptx_location location, const char *format, ...) {
     char message[400];
@@ -108,14 +107,11 @@ static bool parse_text(struct parser *parser, struct span text, const char *orig
 // Constants must not depend on the host's rounding mode, nor raise its exception flags.
 static bool parse_in_default_environment(struct parser *parser, struct span text,
                                          const char *origin) {
-    parser->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!parser->c_locale) return error_out_of_memory(parser->error);
     fenv_t host_environment;
     fegetenv(&host_environment);
     fesetenv(FE_DFL_ENV);
     bool parsed = parse_text(parser, text, origin);
     fesetenv(&host_environment);
-    freelocale(parser->c_locale);
     parser->module->arena.escape = NULL;
     arena_free(&parser->scratch);
     return parsed;

@@ -80,7 +80,7 @@ def test_the_example_names_every_example(sweep):
             b"version: 1\nprograms: {a: ./swept}\nvariants: {x: {gpu: V100}}\nvary: {gpu: [A100]}",
             "s.yml:4: gpu is also varied by s.yml:3",
         ),
-        pytest.param(b"#" * 2**21, "too large for a sweep file", id="large"),
+        pytest.param(b"#" * 2**21, "over the limit of 1 MiB", id="large"),
     ],
 )
 def test_a_mistake_has_its_line(sweep, text, message):

@@ -7,7 +7,7 @@
 #include "base/util.h"
 
 // The byte before the block says how far back its allocation starts.
-static inline void *lines_alloc(size_t bytes) {
+static inline void *line_aligned_alloc(size_t bytes) {
     unsigned char *start = malloc(bytes + HOST_LINE_BYTES);
     if (!start) return NULL;
     unsigned char skipped_bytes = HOST_LINE_BYTES - (uintptr_t)start % HOST_LINE_BYTES;
@@ -15,7 +15,7 @@ static inline void *lines_alloc(size_t bytes) {
     return start + skipped_bytes;
 }
 
-static inline void lines_free(void *block) {
+static inline void line_aligned_free(void *block) {
     unsigned char *bytes = block;
     if (bytes) free(bytes - bytes[-1]);
 }
