@@ -29,18 +29,18 @@ static void preload(void *handle) {
     preload_line(warp->few_groups);
 }
 
-// The address is known a step early, which hides the host's wait for the data.
+// The address is known a step early, which hides the host's wait for the data. It is not
+// checked yet, so it is a number and no pointer.
 static void preload_data(const struct warp *warp, const struct op *op) {
     const uint32_t *low = word_at(warp, op->in[0]);
     uint32_t first = lowest_bit(warp->active), last = highest_bit(warp->active);
-    const char *base =
-        (const char *)((uint64_t)word_at(warp, op->in[1])[first] << 32) + op->immediate;
+    uintptr_t base = ((uint64_t)word_at(warp, op->in[1])[first] << 32) + op->immediate;
     if (low[last] - low[first] < WORD_BYTES) {
-        preload_line(base + low[first]);
-        preload_line(base + low[first] + HOST_LINE_BYTES);
-        preload_line(base + low[last]);
+        preload_line((void *)(base + low[first]));
+        preload_line((void *)(base + low[first] + HOST_LINE_BYTES));
+        preload_line((void *)(base + low[last]));
     } else {
-        EACH_BIT (lane, warp->active) preload_line(base + low[lane]);
+        EACH_BIT (lane, warp->active) preload_line((void *)(base + low[lane]));
     }
 }
 
