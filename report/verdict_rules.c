@@ -7,14 +7,15 @@
 #include "report/labels.h"
 
 #define SATURATED 0.6 // of a peak
+#define FULL 0.8      // likewise
 #define WASTEFUL 0.5  // of the sectors or passes are of any use
 #define FEW_LANES 0.6 // are active
 #define MOST 0.6      // this and the next three are shares of the time, the slots or the accesses
 #define HALF 0.5
 #define NOTICEABLE 0.25
 #define SOME 0.1
-#define LOW_OCCUPANCY 0.25
-#define WELL_SPREAD 0.8 // of the SMs have work
+#define LOW_OCCUPANCY 0.34 // a third
+#define WELL_SPREAD 0.8    // of the SMs have work
 
 enum {
     QUEUED_TRIPS = 3,   // a request that takes this many unhindered trips to DRAM was in a queue
@@ -140,6 +141,15 @@ static struct label idle_sms_text(const struct evidence *evidence) {
     return label;
 }
 
+static bool lacks_warps(const struct evidence *evidence) {
+    const struct kernel_tally *kernel = evidence->kernel;
+    enum stall stall = evidence->top_stall;
+    return kernel->limits &&
+           kernel->most_warps * WARP_LANES <= LOW_OCCUPANCY * evidence->gpu->threads_per_sm &&
+           (stall == STALL_branch || (stall >= STALL_dependency && stall <= STALL_constant_data));
+}
+
+// Below FULL, more warps would still move more.
 static bool is_out_of_bandwidth(const struct evidence *evidence) {
     const struct rates *rates = &evidence->rates;
     const struct level {
@@ -156,8 +166,9 @@ static bool is_out_of_bandwidth(const struct evidence *evidence) {
          rates->l1_bytes_per_second + rates->shared_bytes_per_second, BLAME_NEAR_TRAFFIC},
     };
     const struct level *fullest = NULL;
+    double least_use = lacks_warps(evidence) ? FULL : SATURATED;
     for (const struct level *level = levels; level < levels + COUNT_OF(levels); level++)
-        if (level->use >= (fullest ? fullest->use : SATURATED)) fullest = level;
+        if (level->use >= (fullest ? fullest->use : least_use)) fullest = level;
     bool is_in_sm = fullest && fullest->blame == BLAME_NEAR_TRAFFIC;
     return fullest && fullest->use >= busy_share(evidence, evidence->counters.issued_slots) &&
            verdict_conclude(evidence, fullest->limit, fullest->cause, fullest->blame,
@@ -254,15 +265,10 @@ static bool is_out_of_arithmetic(const struct evidence *evidence) {
                             fullest->what, 100 * fullest->use, idle_sms_text(evidence).text);
 }
 
-static bool waits_for_latency(enum stall stall) {
-    return stall >= STALL_dependency && stall <= STALL_constant_data;
-}
-
 static bool has_low_occupancy(const struct evidence *evidence) {
     const struct kernel_tally *kernel = evidence->kernel;
     uint32_t warp_slots = evidence->gpu->threads_per_sm / WARP_LANES;
-    return kernel->limits && kernel->most_warps <= LOW_OCCUPANCY * warp_slots &&
-           (waits_for_latency(evidence->top_stall) || evidence->top_stall == STALL_branch) &&
+    return lacks_warps(evidence) &&
            verdict_conclude(
                evidence, "low_occupancy", "low occupancy", BLAME_TOP_STALL,
                "An SM has room for only %u of its %u warps, for lack of %s, and they cannot "

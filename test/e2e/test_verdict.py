@@ -32,6 +32,19 @@ def test_double_precision_is_named_on_a_gpu_that_has_little_of_it(sim, program, 
     assert slowest["verdict"]["limit"] == fault
 
 
+def test_dram_is_not_blamed_where_too_few_warps_leave_it_idle(sim, cuda):
+    def kernel(registers):
+        sets = [f"gpgpu_shader_registers={registers}"]
+        return passed(sim.run(cuda.build("vector_add"), gpu="GTX480", sets=sets)).stats["kernels"][
+            0
+        ]
+
+    few, many = kernel(8192), kernel(32768)
+    assert few["counters"]["cycles"] > 1.3 * many["counters"]["cycles"]
+    assert few["verdict"]["limit"] == "low_occupancy"
+    assert many["verdict"]["limit"] == "dram_bandwidth"
+
+
 def test_stat_ends_with_the_verdict_on_the_slowest_kernel(sim, program):
     done = passed(sim.warpsim("stat", "--", program, "bank_conflicts"))
     limit, wait, evidence, place = done.stderr.split("\n\n")[-1].splitlines()
