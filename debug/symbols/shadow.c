@@ -42,17 +42,36 @@ static void list_functions(struct shadow *shadow) {
     }
 }
 
+static bool loads_parameter_by_register(const struct ptx_instruction *instruction) {
+    if (strcmp(instruction->opcode, "ld") != 0 || !has_modifier(instruction->modifiers, "param") ||
+        !instruction->operands || !instruction->operands->next)
+        return false;
+    const struct ptx_operand *base = instruction->operands->next->items;
+    return base && base->kind == PTX_NAME && *base->name == '%';
+}
+
+// nvcc copies a large argument in a loop on the function's own line, which it may fail to mark.
+static uint32_t prologue_length(const struct shadow_function *function) {
+    uint32_t length = 0, own_line = function->instructions[0]->instruction.source.line;
+    bool is_copying = false;
+    for (uint32_t i = 0; i + 1 < function->instruction_count; i++) {
+        const struct ptx_instruction *each = &function->instructions[i]->instruction;
+        bool is_marked = i == length && each->source.is_prologue;
+        if (!is_marked && (!own_line || each->source.line != own_line)) break;
+        bool ends_copy = is_copying && !each->guard && strcmp(each->opcode, "bra") == 0;
+        is_copying = !ends_copy && (is_copying || loads_parameter_by_register(each));
+        if (is_marked || ends_copy) length = i + 1;
+    }
+    return length;
+}
+
 static uint64_t place_function(struct builder *b, struct shadow_function *function,
                                uint64_t start) {
     const struct ptx_statement **instructions = function->instructions;
     bool has_lines = instructions[function->instruction_count - 1]->instruction.source.line;
-    uint32_t prologue = 0;
-    while (prologue + 1 < function->instruction_count &&
-           instructions[prologue]->instruction.source.is_prologue)
-        prologue++;
     function->start = start;
     function->end = function->first_slot = start + (has_lines ? SLOT_BYTES : 0);
-    function->body = function->first_slot + (uint64_t)prologue * SLOT_BYTES;
+    function->body = function->first_slot + (uint64_t)prologue_length(function) * SLOT_BYTES;
     for (const struct ptx_statement *s = function->source->body; s; s = s->next) {
         bool is_at_start = function->end == function->first_slot;
         if (s->kind == PTX_LABEL) define_label(b, s->label, is_at_start ? start : function->end);

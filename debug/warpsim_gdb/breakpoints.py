@@ -13,7 +13,8 @@ INTERFACE_NAMES = r"(__)?cu(da)?[A-Z]|nvtx|warpsim_"
 # By a breakpoint's number and a location's address.
 seen: set[tuple[int, int]] = set()
 held_back: set[tuple[int, int]] = set()
-device_addresses: set[int] = set()
+# Of the breakpoints on the device, where none has commands.
+plain_addresses: set[int] = set()
 is_refreshing = False
 
 
@@ -23,6 +24,14 @@ def function_at(address: int) -> tuple[str, str]:
         text = gdb.execute(f"info symbol {address}", to_string=True)
     match = re.match(r"(.*?)(?: \+ \d+)? in section (\S+)", text)
     return (re.sub(r"_INTERNAL_\w+::", "", match[1]), match[2]) if match else ("", "")
+
+
+def is_stub(name: str, on_device: set[tuple[str, str]]) -> bool:
+    """Where a template takes a device lambda, the host has a wrapper, and so another name."""
+    kernels = [kernel for kernel, section in on_device if section == ".kernels"]
+    if re.search(r"\b__nv_h?dl_wrapper_t<", name):
+        return name.partition("<")[0] in (kernel.partition("<")[0] for kernel in kernels)
+    return name in kernels
 
 
 def spare_simulator(point: gdb.Breakpoint) -> None:
@@ -37,15 +46,15 @@ def spare_simulator(point: gdb.Breakpoint) -> None:
 def settle_locations(point: gdb.Breakpoint) -> None:
     locations = point.locations
     on_device = [each for each in locations if each.address in layout.SHADOWS]
-    kernels = None
+    functions = None
     for location in locations if on_device else []:
         key = (point.number, location.address)
         is_new = key not in seen
         seen.add(key)
         if location.address not in layout.SHADOWS:
             if location.enabled:
-                kernels = kernels or {function_at(each.address) for each in on_device}
-                if (function_at(location.address)[0], ".kernels") in kernels:
+                functions = functions or {function_at(each.address) for each in on_device}
+                if is_stub(function_at(location.address)[0], functions):
                     location.enabled = False
         elif previews.is_absent(location.address):
             if location.enabled or is_new:
@@ -70,8 +79,9 @@ def tell_simulator(points: list[gdb.Breakpoint]) -> None:
             if point.enabled and each.enabled and each.address in layout.SHADOWS
         ]
     del table[layout.MOST_BREAKPOINTS :]
-    device_addresses.clear()
-    device_addresses.update(each.address for each in table)
+    commanded = {each.address for point in points if point.commands for each in point.locations}
+    plain_addresses.clear()
+    plain_addresses.update({each.address for each in table} - commanded)
     if link.exists():
         link.write(link.address_of("breakpoints"), b"".join(map(bytes, table)))
         link.put("breakpoint_count", len(table))

@@ -1,6 +1,8 @@
 """Brings each stop to a whole PTX instruction of a thread, and reports it as cuda-gdb would.
 
 gdb runs `hook-stop` before it prints a stop, and prints nothing if the hook resumes the program.
+`gdb.execute`, and so any change of a setting, would run a breakpoint's commands at once. So a stop
+at one that has commands is left for gdb to print.
 """
 
 import re
@@ -171,7 +173,7 @@ def report() -> None:
 
 def stop_signal() -> int:
     try:
-        return int(link.evaluate("$_siginfo.si_signo"))
+        return int(gdb.parse_and_eval("$_siginfo")["si_signo"])
     except gdb.error:
         return signal.SIGTRAP
 
@@ -186,7 +188,7 @@ def before_stop() -> None:
         is_ours_to_report = settle(stop_signal() == signal.SIGINT and is_simulating())
     if is_ours_to_report:
         report()
-    elif pc() in breakpoints.device_addresses:
+    elif pc() in breakpoints.plain_addresses:
         # Which breakpoint it is, if any, is known only from the event that follows.
         state.owes_report = True
         set_quiet(True)

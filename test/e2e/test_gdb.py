@@ -16,7 +16,7 @@ from harness import BUILD, HANG_SECONDS, PROGRAMS, ROOT, WARPSIM, marked_lines, 
 pytestmark = pytest.mark.plain_build
 
 LINES = marked_lines("debugged", "LINE")
-DEBUG = ("-g", "-G", "-O0")
+DEBUG = ("-g", "-G", "-O0", "--extended-lambda")
 MARK = "=gdb= "
 
 
@@ -410,9 +410,11 @@ def test_a_kernel_stops_first_in_block_0_and_once_in_each_warp(sim, program):
     assert_counters_are_as_alone(sim, program, "step")
 
 
-def test_arguments_can_be_set_before_a_thread_has_copied_them(sim, program):
+def test_arguments_are_there_at_a_kernels_first_stop(sim, program):
     script = """
         tbreak step
+        break large
+        break each
         run step
         set var addressed = 120
         set var changed = 997
@@ -423,9 +425,15 @@ def test_arguments_can_be_set_before_a_thread_has_copied_them(sim, program):
         next
         print addressed + changed
         continue
+        print r.cells[1]
+        continue
+        continue
     """
     out = debug(sim, script, program)
     assert out.value("addressed + changed") == out.value("addressed + changed") == "1117"
+    assert out.line("continue") == "large"
+    assert out.value("r.cells[1]") == "12"
+    assert re.search(r"lambda.*<<<\(1,1,1\),\(32,1,1\)>>>.*\n.*LINE each", out("continue"))
     assert "results 1124 24 10024\n" in out("continue")
 
 
@@ -508,11 +516,18 @@ def test_stops_at_launches_cycles_and_watched_addresses(sim, program):
 
 
 def test_stops_at_the_guilty_thread(sim, program):
+    # The first stop comes from a `continue` among a breakpoint's commands.
+    commands = "commands\nsilent\ncuda lane 3\nprint 1000 + threadIdx.x\ncontinue\nend\n"
+    (sim.folder / "commands").write_text(
+        f"tbreak main\ncommands\ncontinue\nend\nbreak faulty if blockIdx.x == 0\n{commands}"
+    )
     script = """
+        source commands
         run fault
         print p
         info cuda lanes lane 5
         continue
+        delete
         run assert
         backtrace
         continue
@@ -522,6 +537,7 @@ def test_stops_at_the_guilty_thread(sim, program):
     """
     out = debug(sim, script, program)
     fault = out("run fault")
+    assert re.findall(r"\$\d = (\d+)", fault) == ["1003", "1035"], "once for each warp"
     assert f"received signal CUDA_EXCEPTION_14, Warp Illegal Address.\n{focus(1, 5)}" in fault
     assert fault.endswith("// LINE fault\n")
     assert out.value("p") == "(int *) 0x0"

@@ -74,6 +74,19 @@ __global__ void step(int *out, point p, int addressed, short changed) {
     out[i] = successor(p.x) + *(volatile int *)&addressed + changed;
 }
 
+struct row {
+    int cells[100];
+};
+
+// nvcc copies its argument in a loop.
+__global__ void large(row r, int *out) {
+    out[threadIdx.x] = r.cells[threadIdx.x]; // LINE large
+}
+
+template <class F> __global__ void each(F f) {
+    f(threadIdx.x); // LINE each
+}
+
 __global__ void faulty(int *out, bool asserts) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     assert(!asserts || i != 70);    // LINE assert
@@ -133,6 +146,10 @@ int main(int argc, char **argv) {
         tiny<7><<<1, 32>>>(out + 256);
         cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost); // LINE step queued
         printf("results %d %d %d\n", result[0], result[1], result[129]);
+        large<<<1, 32>>>(row{{11, 12}}, out);
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+        each<<<1, 32>>>([=] __device__(int i) { out[i] = i; });
+#endif
     }
     if (!strcmp(mode, "many")) tiny<7><<<8192, 128>>>(out);
     if (!strcmp(mode, "fault") || !strcmp(mode, "assert")) faulty<<<2, 64>>>(out, *mode == 'a');
