@@ -72,6 +72,10 @@ static bool list(const struct listing *listing, const char *filter, FILE *out) {
 }
 
 static bool serve(const char *request, FILE *out) {
+    if (take_word(&request, "leave")) {
+        stops_end_visit();
+        return true;
+    }
     if (take_word(&request, "watch")) return watches_add(request, out);
     if (take_word(&request, "unwatch")) return watches_delete(request, out);
     if (take_word(&request, "cycle")) return focus_cycle(request, out);

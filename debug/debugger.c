@@ -30,6 +30,7 @@ static bool take_over(struct debugger_hook *hook, struct system *system, struct 
 
 bool warpsim_debug_serve(struct debugger_hook *hook, struct system *system, struct error *error) {
     if (!debugger.system && !take_over(hook, system, error)) return false;
+    stops_end_visit();
     if (hook->wants_stop && !debugger.launches) {
         hook->wants_stop = false;
         tell_gdb(EVENT_HOST_STOP);

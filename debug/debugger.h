@@ -180,6 +180,8 @@ void tell_gdb(enum event event);
 extern const struct inspector STOPS;
 // Makes the thread the focus, and shows it where it is.
 void stops_move_focus(struct thread thread);
+// Of a thread that has been shown while the host was stopped, if there is one.
+void stops_end_visit(void);
 void stops_at_thread(struct thread thread, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void stops_end_launch(struct debugged *launch);

@@ -14,6 +14,15 @@ static bool fail(FILE *out, const char *message) {
     return false;
 }
 
+static bool lack_focus(FILE *out) {
+    fputs(NO_FOCUS, out);
+    if (debugger.launches || debugger.queued)
+        fputs(
+            "\nKernels run when the host waits. `info cuda threads` lists those that have started.",
+            out);
+    return false;
+}
+
 static struct thread first_that_fits(const struct thread *warps, struct selector selector,
                                      unsigned defaults) {
     selector_default(&selector, defaults);
@@ -46,10 +55,8 @@ bool focus_command(const char *request, FILE *out) {
     if (!selector_parse(request, &selector) || !selector.given == !selector.asked ||
         (selector.given | selector.asked) >> OF_BREAKPOINT)
         return fail(out, USAGE);
-    if (!LINK->pc && (debugger.launches || debugger.queued))
-        return fail(out, NO_FOCUS "\nKernels run when the host waits. To stop in one, set a "
-                                  "breakpoint there and `continue`.");
-    if (!LINK->pc) return fail(out, NO_FOCUS);
+    // Another of the host's threads may be halfway through a step.
+    if (!LINK->pc && (selector.asked || debugger.hook->simulating_count)) return lack_focus(out);
     if (selector.asked) {
         struct coordinates coordinates = coordinates_of(debugger.focus);
         print_coordinates(out, &coordinates, selector.asked);
@@ -57,6 +64,7 @@ bool focus_command(const char *request, FILE *out) {
         return true;
     }
     struct thread thread = find_thread(&selector);
+    if (!thread.warp && !LINK->pc) return lack_focus(out);
     if (!thread.warp)
         return fail(out,
                     "Invalid coordinates. CUDA focus unchanged.\nThat thread has exited, has not "

@@ -76,8 +76,12 @@ static void show(struct thread thread, uint64_t slot) {
 }
 
 void stops_move_focus(struct thread thread) {
-    stage_take_back();
+    if (LINK->pc) stage_take_back();
     show(thread, thread_slot(thread));
+}
+
+void stops_end_visit(void) {
+    if (LINK->pc) stage_take_back();
 }
 
 static void present(struct thread thread, enum event event) {

@@ -5,7 +5,7 @@ import re
 
 import gdb
 
-from . import frames, layout, link, registers, stops
+from . import frames, layout, link, registers, stops, visits
 
 NO_FOCUS = "Focus not set on any active CUDA kernel."
 COORDINATES = ["kernel", "grid", "block", "thread", "device", "sm", "warp", "lane"]
@@ -19,16 +19,30 @@ def usage_of(command: gdb.Command) -> gdb.GdbError:
     return gdb.GdbError(inspect.cleandoc(command.__doc__ or "").partition("\n")[2])
 
 
+def select_showing_thread() -> None:
+    """The host's thread that stands in for the focus, if the user has gone to another."""
+    selected = gdb.selected_thread()
+    for thread in gdb.selected_inferior().threads():
+        thread.switch()
+        if link.is_at_device_thread():
+            return
+    selected.switch()
+    raise gdb.GdbError(NO_FOCUS)
+
+
 def move_focus(argument: str) -> None:
-    if not link.is_at_device_thread() and link.get("pc"):
-        raise gdb.GdbError(NO_FOCUS)
+    has_focus = link.get("pc")
+    if has_focus and not link.is_at_device_thread():
+        select_showing_thread()
     registers.write_back()
     if reply := link.request(f"focus {argument}"):
         gdb.write(reply)
         return
+    if not has_focus:
+        visits.begin()
     link.write(link.get("sp"), link.read(link.get("stack_address"), link.get("stack_bytes")))
-    stops.set_register("sp", link.get("sp"))
-    stops.set_register("pc", link.get("pc"))
+    link.set_register("sp", link.get("sp"))
+    link.set_register("pc", link.get("pc"))
     if not stops.note_focus():
         gdb.write("CUDA focus unchanged.\n")
     header, line = stops.describe_frame()
@@ -46,6 +60,7 @@ def watch(expression: str) -> None:
 
 
 def show_host() -> None:
+    stops.end_visit()
     frames.select_host()
     gdb.execute("frame")
 

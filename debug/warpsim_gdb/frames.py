@@ -42,7 +42,8 @@ def outermost_of_ours() -> gdb.Frame:
 
 def select_host() -> None:
     ours = outermost_of_ours()
-    (ours.older() or ours).select()
+    caller = ours.older() if is_ours(ours.pc()) else None
+    (caller or ours).select()
 
 
 class Limit:

@@ -4,8 +4,9 @@ import re
 
 import gdb
 
-from . import frames, layout, link, stops
+from . import frames, layout, link, stops, visits
 
+STEP_COMMANDS = ("step", "next", "stepi", "nexti", "finish", "until", "advance")
 FRAME_COMMANDS = (
     "{}up",
     "{}up-silently",
@@ -57,6 +58,8 @@ HOOKS = {
     **{name.format("hook-"): frames.Limit.set for name in FRAME_COMMANDS},
     **{name.format("hookpost-"): frames.Limit.lift for name in FRAME_COMMANDS},
     "hook-backtrace": frames.Limit.lift,
+    **{f"hook-{name}": visits.refuse_steps for name in STEP_COMMANDS},
+    **{f"hook-{name}": stops.end_visit for name in ("continue", "signal", "detach")},
     "hook-jump": refuse_at_device_thread,
     "hook-return": refuse_at_device_thread,
     "hookpost-watch": after_watch,

@@ -52,6 +52,11 @@ def evaluate(expression: str) -> gdb.Value:
         return gdb.parse_and_eval(expression)
 
 
+def set_register(name: str, value: int) -> None:
+    gdb.newest_frame().select()
+    evaluate(f"${name} = {value}")
+
+
 def symbol(name: str) -> int:
     return int(evaluate(f"(unsigned long) &{name}"))
 

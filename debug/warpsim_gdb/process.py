@@ -16,8 +16,11 @@ from . import (
     settings,
     stops,
     views,
+    visits,
 )
 from .layout import Event, Hook
+
+PARTS = (link, settings, commands, registers, views, frames, breakpoints, stops, visits, hooks)
 
 
 class EventBreakpoint(gdb.Breakpoint):
@@ -69,7 +72,7 @@ def on_new_thread(event: gdb.NewThreadEvent) -> None:
 
 
 def start() -> None:
-    for module in (link, settings, commands, registers, views, frames, breakpoints, stops, hooks):
+    for module in PARTS:
         module.install()
     gdb.execute("set breakpoint pending on")  # for code that the program loads by itself
     gdb.execute("set print asm-demangle on")

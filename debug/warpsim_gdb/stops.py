@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import gdb
 
-from . import breakpoints, frames, layout, link, registers
+from . import breakpoints, frames, layout, link, registers, visits
 from .layout import Event, Hook
 
 
@@ -44,11 +44,6 @@ def run(command: str) -> None:
         gdb.execute(command)
     finally:
         set_quiet(False)
-
-
-def set_register(name: str, value: int) -> None:
-    gdb.newest_frame().select()
-    link.evaluate(f"${name} = {value}")
 
 
 def end_instruction(steps_over_calls: bool) -> None:
@@ -87,7 +82,7 @@ def describe_watch() -> str:
 def take_event() -> None:
     event = link.get("event")
     if event == Event.STOP:
-        set_register("pc", link.get("pc"))
+        link.set_register("pc", link.get("pc"))
         state.message = link.text("message") + describe_watch()
         return
     if event == Event.KERNEL_END:
@@ -141,6 +136,13 @@ def note_focus() -> bool:
     if focus and is_new:
         gdb.write(f"[Switching focus to CUDA {focus}]\n")
     return is_new
+
+
+def end_visit() -> None:
+    registers.write_back()
+    if visits.give_back():
+        link.request("leave")
+        note_focus()
 
 
 def describe_frame() -> tuple[str, str]:

@@ -11,13 +11,19 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from harness import BUILD, HANG_SECONDS, PROGRAMS, ROOT, WARPSIM, marked_lines, passed
+from harness import BUILD, CACHE, HANG_SECONDS, PROGRAMS, ROOT, WARPSIM, marked_lines, passed
 
 pytestmark = pytest.mark.plain_build
 
 LINES = marked_lines("debugged", "LINE")
 DEBUG = ("-g", "-G", "-O0", "--extended-lambda")
 MARK = "=gdb= "
+# To read the C library's symbols, and to index the simulator's, would take most of a session.
+QUICK_SYMBOLS = (
+    "debug-file-directory",
+    f"index-cache directory {CACHE}/gdb",
+    "index-cache enabled on",
+)
 
 
 def at(name):
@@ -27,8 +33,7 @@ def at(name):
 def arguments(script):
     commands = [line.strip() for line in script.strip().splitlines()]
     pairs = (("-ex", f"echo {MARK}{command}\\n", "-ex", command) for command in commands)
-    # To read the C library's symbols would take half of a session's time.
-    start = ["-q", "-nx", "-batch", "-iex", "set debug-file-directory"]
+    start = ["-q", "-nx", "-batch", *(f"-iex=set {setting}" for setting in QUICK_SYMBOLS)]
     return [*start, *(word for pair in pairs for word in pair)]
 
 
@@ -552,6 +557,29 @@ def test_stops_at_the_guilty_thread(sim, program):
     assert "barrier 2, which has 1 of 2 warps\n" in waits
 
 
+def test_shows_a_running_kernel_while_the_host_is_stopped(sim, cuda):
+    script = f"""
+        break {at("one done")}
+        run streams
+        cuda kernel 0 block 1 thread 5
+        backtrace
+        next
+        cuda host
+        print host_only
+        cuda block 1
+        print blockIdx.x
+        set var stop[0] = 1
+        continue
+    """
+    out = debug(sim, script, cuda.build("debugged", *DEBUG))
+    assert out("cuda kernel 0 block 1 thread 5").startswith(focus(1, 5))
+    assert re.fullmatch(rf"#0 .*working<<<.*{at('work')}\n", out("backtrace"))
+    assert "this thread cannot step" in out("next")
+    assert out.line("cuda host") == "one done"
+    assert (out.value("host_only"), out.value("blockIdx.x")) == ("107", "1")
+    assert "one is done\nstatus cudaSuccess\n" in out("continue")
+
+
 def test_lines_and_registers_of_optimised_code(sim, cuda_any):
     program = cuda_any.build("debugged", "-lineinfo")
     script = f"""
@@ -608,7 +636,7 @@ def test_code_that_the_program_loads_and_a_million_threads(sim, cuda):
     assert out.value("$_calls") == "1"
 
 
-def test_kernels_that_launch_kernels(sim, cuda_any):
+def test_kernels_that_launch_kernels(sim, cuda):
     script = f"""
         tbreak grandchild
         break {at("watcher")}
@@ -622,7 +650,7 @@ def test_kernels_that_launch_kernels(sim, cuda_any):
         info cuda kernels
         kill
     """
-    program = cuda_any.build("debugged", *DEBUG, "-rdc=true", "-cudart=shared")
+    program = cuda.build("debugged", *DEBUG, "-rdc=true", "-cudart=shared")
     out = debug(sim, script, "--args", program, "family")
     assert out.line("step") == "parent", "and not the simulator's source"
     trace = out.rows("info cuda launch trace")[1:]

@@ -164,6 +164,15 @@ int main(int argc, char **argv) {
         cudaLaunchKernel((const void *)kernel, 1, 32, nullptr, 0, 0);
     }
 #endif
+    if (!strcmp(mode, "streams")) {
+        cudaStream_t other;
+        cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
+        cudaMemset(out, 0, 16);
+        working<<<2, 32>>>(out);
+        sleeper<<<1, 1, 0, other>>>(0);
+        cudaStreamSynchronize(other);
+        puts("one is done"); // LINE one done
+    }
     if (!strcmp(mode, "stuck")) stuck<<<1, 64>>>();
     if (!strcmp(mode, "endless")) {
         cudaMemset(out, 0, 16);
