@@ -76,11 +76,23 @@ static bool names_file(const char *place, size_t bytes, const char *path) {
     return strncmp(tail, place, bytes) == 0 && (tail == path || tail[-1] == '/');
 }
 
+static bool names_line(const char *place) {
+    const char *colon = strrchr(place, ':');
+    return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+}
+
+json_t *finding_side(const json_t *finding, size_t index) {
+    const json_t *parties = json_object_get(finding, "parties");
+    return index || json_array_size(parties)
+               ? json_array_get(parties, index)
+               : json_object_get(json_object_get(finding, "memory"), "allocated");
+}
+
 static bool is_at(const char *place, const json_t *party) {
     const char *path = json_string_value(json_object_get(party, "file")),
                *symbol = json_string_value(json_object_get(party, "symbol")),
                *colon = strrchr(place, ':');
-    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")])
+    if (names_line(place))
         return path && names_file(place, colon - place, path) &&
                strtoll(colon + 1, NULL, 10) == json_integer_value(json_object_get(party, "line"));
     return (path && names_file(place, strlen(place), path)) ||
@@ -89,14 +101,19 @@ static bool is_at(const char *place, const json_t *party) {
 
 static bool entry_matches(const struct accepted_entry *entry, const json_t *finding) {
     const char *kind = json_string_value(json_object_get(finding, "kind"));
-    const json_t *parties = json_object_get(finding, "parties");
+    const json_t *first = finding_side(finding, 0), *second = finding_side(finding, 1),
+                 *memory = json_object_get(finding, "memory");
     if (!kind || !is_kind(entry->text, entry->kind_bytes, kind)) return false;
     const char *place = entry->text + entry->kind_bytes;
     if (!*place) return true;
     place += 1 + strspn(place + 1, " \t");
-    for (size_t i = 0; i < json_array_size(parties); i++)
-        if (is_at(place, json_array_get(parties, i))) return true;
-    return !json_array_size(parties) && strcmp(place, "host") == 0;
+    if (is_at(place, first) || is_at(place, second)) return true;
+    // Only a line stands for its memory, or a file's entry would cover other files' kernels.
+    if (names_line(place))
+        return is_at(place, json_object_get(memory, "allocated")) ||
+               is_at(place, json_object_get(memory, "freed"));
+    return strcmp(place, "host") == 0 && !json_object_get(first, "kernel") &&
+           !json_object_get(second, "kernel");
 }
 
 bool accepted_match(struct accepted *accepted, const json_t *finding) {

@@ -21,3 +21,10 @@ bool accepted_read(struct accepted *accepted, const char *path, struct error *er
 // Whether any entry has the finding's kind and the place of any of its parties.
 bool accepted_match(struct accepted *accepted, const json_t *finding);
 void accepted_free(struct accepted *accepted);
+
+static inline bool finding_is_accepted(const json_t *finding) {
+    return json_is_true(json_object_get(finding, "accepted"));
+}
+
+// A party, or NULL. A leak has none, so its allocation stands for the first.
+json_t *finding_side(const json_t *finding, size_t index);

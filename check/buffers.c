@@ -79,7 +79,8 @@ static struct buffer *add_buffer(struct checker *checker, uint64_t start, uint64
     return buffer;
 }
 
-static void mark_freed(struct buffer *buffer) {
+static void mark_freed(struct buffer *buffer, const struct call_site *call) {
+    buffer->freed = call;
     buffer->is_freed = true;
     drop_shadow(buffer);
 }
@@ -88,7 +89,8 @@ static void report_if_leaked(struct checker *checker, const struct buffer *buffe
     bool is_programs_to_free = buffer->kind <= BUFFER_PINNED || buffer->kind == BUFFER_POOLED ||
                                buffer->kind == BUFFER_HEAP;
     if (checker->setup.finds_leaks && is_programs_to_free && !buffer->is_freed &&
-        finding_is_new(checker, FINDING_LEAK, NULL, NULL, buffer->bytes << 4 | buffer->kind))
+        finding_is_new_among(checker, FINDING_LEAK, &(struct party){.call = buffer->allocated},
+                             NULL, buffer->kind))
         finding_send(checker, place_in_buffer(buffer, NULL, buffer->start), NULL, NULL,
                      "%" PRIu64 " bytes were never freed", buffer->bytes);
 }
@@ -108,22 +110,25 @@ static enum buffer_kind kind_of(const struct allocation *allocation) {
     }
 }
 
-static void add_allocation(struct checker *checker, const struct allocation *allocation) {
+static void add_allocation(struct checker *checker, const struct allocation *allocation,
+                           const struct call_site *call) {
     if (allocation->origin == ORIGIN_IMPORTED) findings_note_gap(checker, GAP_IMPORTED);
-    if (allocation->bytes)
+    if (!allocation->bytes) return;
+    struct buffer *buffer =
         add_buffer(checker, (uintptr_t)allocation->start, allocation->bytes, kind_of(allocation));
+    if (buffer->kind != BUFFER_RUNTIME) buffer->allocated = call;
 }
 
 // A block of the runtime's takes its parts with it. The host may use what it has unregistered in
 // any way.
 static void free_allocation(struct checker *checker, const struct allocation *allocation,
-                            bool is_abandoned) {
+                            const struct call_site *call, bool is_abandoned) {
     for (struct buffer *buffer;
          (buffer = buffer_at(checker, (uintptr_t)allocation->start, allocation->bytes));) {
         if (is_abandoned || buffer->kind == BUFFER_HEAP) report_if_leaked(checker, buffer);
         if (buffer->kind != BUFFER_REGISTERED && buffer->kind < BUFFER_HEAP &&
             buffer->bytes == allocation->bytes) {
-            mark_freed(buffer);
+            mark_freed(buffer, call);
             break;
         }
         remove_buffer(checker, buffer);
@@ -135,6 +140,7 @@ static void put_off(struct checker *checker, const struct allocation *allocation
                     bool frees) {
     notes_of(work)->change = *allocation;
     notes_of(work)->frees = frees;
+    notes_of(work)->call = call_site_now(checker);
     if (frees) return;
     *CHECK_APPEND(checker->awaited, checker->awaited_count, checker->awaited_capacity) = work;
 }
@@ -143,9 +149,9 @@ void buffers_note_work_end(struct checker *checker, struct work *work) {
     struct work_notes *notes = work->notes;
     if (!notes || !notes->change.start) return;
     if (notes->frees)
-        free_allocation(checker, &notes->change, false);
+        free_allocation(checker, &notes->change, notes->call, false);
     else
-        add_allocation(checker, &notes->change);
+        add_allocation(checker, &notes->change, notes->call);
     notes->change.start = NULL;
     for (uint32_t i = 0; i < checker->awaited_count; i++)
         if (checker->awaited[i] == work)
@@ -158,10 +164,11 @@ static struct checker *checker_of(struct memory_watcher *watcher) {
 
 static void allocated(struct memory_watcher *watcher, const struct allocation *allocation,
                       struct work *work) {
+    struct checker *checker = checker_of(watcher);
     if (work)
-        put_off(checker_of(watcher), allocation, work, false);
+        put_off(checker, allocation, work, false);
     else
-        add_allocation(checker_of(watcher), allocation);
+        add_allocation(checker, allocation, call_site_now(checker));
 }
 
 static void freed(struct memory_watcher *watcher, const struct allocation *allocation,
@@ -177,7 +184,9 @@ static void freed(struct memory_watcher *watcher, const struct allocation *alloc
         if (notes_of(awaited)->change.start == allocation->start)
             buffers_note_work_end(checker, awaited);
     }
-    free_allocation(checker, allocation, is_abandoned);
+    const struct buffer *buffer = buffer_at(checker, (uintptr_t)allocation->start, 1);
+    free_allocation(checker, allocation,
+                    buffer && buffer->freed ? buffer->freed : call_site_now(checker), is_abandoned);
 }
 
 static void exported(struct memory_watcher *watcher, const char *start) {
@@ -210,13 +219,23 @@ void buffers_add_variables(struct checker *checker, const struct module *module)
     }
 }
 
-void checker_note_malloc(struct checker *checker, uint64_t address, uint64_t bytes) {
-    if (checker && address && bytes) add_buffer(checker, address, bytes, BUFFER_HEAP);
+void checker_note_malloc(struct checker *checker, const struct system_call *call, uint64_t address,
+                         uint64_t bytes) {
+    if (checker && address && bytes)
+        add_buffer(checker, address, bytes, BUFFER_HEAP)->allocated =
+            call_site_in_kernel(checker, call);
 }
 
-void checker_note_free(struct checker *checker, uint64_t address) {
+void checker_note_free(struct checker *checker, const struct system_call *call, uint64_t address) {
     struct buffer *buffer = checker ? buffer_at(checker, address, 1) : NULL;
-    if (buffer && buffer->kind == BUFFER_HEAP) mark_freed(buffer);
+    if (buffer && buffer->kind == BUFFER_HEAP)
+        mark_freed(buffer, call_site_in_kernel(checker, call));
+}
+
+// A pool's block may still be that of an earlier allocation.
+void checker_note_free_later(struct checker *checker, const void *pointer) {
+    struct buffer *buffer = checker ? buffer_at(checker, (uintptr_t)pointer, 1) : NULL;
+    if (buffer && !buffer->freed) buffer->freed = call_site_now(checker);
 }
 
 void checker_note_bad_free(struct checker *checker, const void *pointer) {
@@ -227,8 +246,9 @@ void checker_note_bad_free(struct checker *checker, const void *pointer) {
                         : buffer->start != address ? "is not the start of its allocation"
                         : buffer->is_freed         ? "was freed before"
                                            : "is not of the kind that it frees, or is being freed";
-    if (finding_is_new(checker, FINDING_BAD_FREE, NULL, NULL, (uintptr_t)fault))
-        finding_send(checker, place_in_buffer(buffer, NULL, address), NULL, NULL,
+    struct party party = party_calling(checker);
+    if (finding_is_new_among(checker, FINDING_BAD_FREE, &party, NULL, hash_mix_text(1, fault)))
+        finding_send(checker, place_in_buffer(buffer, NULL, address), &party, NULL,
                      "a call on the host was asked to free a pointer that %s", fault);
     findings_flush(checker);
 }

@@ -1,6 +1,6 @@
 // The program's allocations and variables.
 #pragma once
-#include "check/state.h"
+#include "check/calls.h"
 
 enum buffer_kind {
     BUFFER_DEVICE,
@@ -22,7 +22,8 @@ struct buffer {
     uint64_t number; // among the program's allocations, from 1
     enum buffer_kind kind;
     bool is_freed;
-    char *name; // of a variable
+    const struct call_site *allocated, *freed; // either may be NULL
+    char *name;                                // of a variable
     struct shadow shadow;
     struct copy *copies; // see transfers.c
     uint32_t copy_count, copy_capacity;

@@ -103,14 +103,17 @@ static void faulted(struct inspector *inspector, struct warp *warp, const struct
                     unsigned lane, const struct error *fault) {
     struct checked_launch *launch = launch_of(inspector);
     struct site *site = site_of(launch, op, warp->frame);
-    const char *message = error_message(fault);
+    const char *message = error_message(fault), *freed = strstr(message, "free was given");
     enum finding_kind kind = fault->kind == ERROR_MISALIGNED_ADDRESS ? FINDING_MISALIGNED
                              : fault->kind != ERROR_ILLEGAL_ADDRESS  ? FINDING_FAULT
-                             : strstr(message, "free was given")     ? FINDING_BAD_FREE
+                             : freed                                 ? FINDING_BAD_FREE
                                                                      : FINDING_OUT_OF_BOUNDS;
     if (op == launch->reported_op || !finding_is_new(launch->checker, kind, site, NULL, 0)) return;
     struct party party = party_of(warp_of(launch, warp), lane, site, "fault");
-    finding_send(launch->checker, NULL, &party, NULL, "%.*s", (int)strcspn(message, "\n"), message);
+    uint64_t address = freed ? strtoull(freed + strlen("free was given"), NULL, 16) : 0;
+    json_t *memory = place_in_buffer(buffer_at(launch->checker, address, 1), launch, address);
+    finding_send(launch->checker, memory, &party, NULL, "%.*s", (int)strcspn(message, "\n"),
+                 message);
 }
 
 static void warp_arrives(struct inspector *inspector, struct warp *arriving, uint32_t name) {
@@ -220,6 +223,7 @@ struct checker *checker_new(struct system *system, struct checker_setup setup) {
 void checker_free(struct checker *checker) {
     if (!checker) return;
     buffers_free(checker);
+    call_sites_free(checker);
     kernels_forget(checker, NULL);
     knowledge_clear(&checker->host_tasks);
     tdestroy(checker->findings, free);

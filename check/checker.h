@@ -4,6 +4,7 @@
 #include "device/system.h"
 
 struct checker;
+struct system_call;
 
 struct checker_setup {
     void (*send)(void *context, const char *json);
@@ -21,9 +22,15 @@ void checker_finish(struct checker *checker);
 // After the system.
 void checker_free(struct checker *checker);
 
+// The calling thread has entered the runtime.
+void checker_note_call(struct checker *checker);
+// The call frees the allocation once a stream gets there.
+void checker_note_free_later(struct checker *checker, const void *pointer);
+
 // malloc and free in a kernel.
-void checker_note_malloc(struct checker *checker, uint64_t address, uint64_t bytes);
-void checker_note_free(struct checker *checker, uint64_t address);
+void checker_note_malloc(struct checker *checker, const struct system_call *call, uint64_t address,
+                         uint64_t bytes);
+void checker_note_free(struct checker *checker, const struct system_call *call, uint64_t address);
 
 // Calls that the runtime has refused, which a program may never notice.
 void checker_note_refusal(struct checker *checker, const char *message);

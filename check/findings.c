@@ -1,9 +1,10 @@
 // Folds repeats, and sends what is new to the command. Each message is one JSON object:
-//     {"key": K, "finding": {...}}   as in docs/check.md, at once, since the program may crash
-//     {"key": K, "repeats": N}       when a launch or a call ends
-//     {"uncounted": N}               findings past the limit
+//     {"key": K, "fold": F, "finding": {...}}   at once, since the program may crash
+//     {"key": K, "repeats": N}                  when a launch or a call ends
+//     {"uncounted": N}                          findings past the limit
 //     {"unchecked_launch": true} or {"gap": "..."}
-// A key is the same in every process, so the command can fold their findings too.
+// A key is the same in every process, so the command can fold their findings too. F leaves out the
+// host's stacks, since only the command can tell which of those come from one line.
 #include <inttypes.h>
 #include <search.h>
 #include <string.h>
@@ -13,28 +14,28 @@
 #include "report/json.h"
 
 struct finding {
-    uint64_t key, unsent_repeats;
+    uint64_t key, fold, unsent_repeats;
     enum finding_kind kind;
     struct finding *next_repeated;
 };
 
-static uint64_t mix(uint64_t hash, uint64_t more) {
+uint64_t hash_mix(uint64_t hash, uint64_t more) {
     hash = (hash ^ more) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text) {
-    while (*text) hash = mix(hash, (unsigned char)*text++);
+uint64_t hash_mix_text(uint64_t hash, const char *text) {
+    while (*text) hash = hash_mix(hash, (unsigned char)*text++);
     return hash;
 }
 
 // An unrolled loop has many ops for one line.
-static uint64_t line_hash_of(struct site *site) {
+uint64_t line_hash_of(struct site *site) {
     if (!site || site->line_hash) return site ? site->line_hash : 0;
     struct code_place place = site_place(site);
-    uint64_t hash = mix_text(1, site->kernel->kernel->name);
-    return site->line_hash =
-               place.file ? mix(mix_text(hash, place.file), place.line) : mix(hash, place.ptx_line);
+    uint64_t hash = hash_mix_text(1, site->kernel->kernel->name);
+    return site->line_hash = place.file ? hash_mix(hash_mix_text(hash, place.file), place.line)
+                                        : hash_mix(hash, place.ptx_line);
 }
 
 static int compare_findings(const void *left, const void *right) {
@@ -42,10 +43,12 @@ static int compare_findings(const void *left, const void *right) {
     return (a->key > b->key) - (a->key < b->key);
 }
 
-bool finding_is_new(struct checker *checker, enum finding_kind kind, struct site *first,
-                    struct site *second, uint64_t detail) {
+static bool is_new(struct checker *checker, enum finding_kind kind, struct site *first,
+                   struct site *second, uint64_t detail, uint64_t calls_hash) {
     uint64_t a = line_hash_of(first), b = line_hash_of(second);
-    uint64_t key = mix(mix(mix(mix(1, kind), min_u64(a, b)), max_u64(a, b)), detail);
+    uint64_t fold = hash_mix(hash_mix(hash_mix(hash_mix(1, kind), min_u64(a, b)), max_u64(a, b)),
+                             detail),
+             key = fold + calls_hash;
     struct finding *finding = checker->last_finding;
     if (!finding || finding->key != key) {
         struct finding **found =
@@ -65,9 +68,24 @@ bool finding_is_new(struct checker *checker, enum finding_kind kind, struct site
     }
     checker->finding_count++;
     finding = checker->last_finding = CHECK_NEW(struct finding, 1);
-    *finding = (struct finding){key, .kind = kind};
+    *finding = (struct finding){key, fold, .kind = kind};
     check_need(tsearch(finding, &checker->findings, compare_findings));
     return true;
+}
+
+bool finding_is_new(struct checker *checker, enum finding_kind kind, struct site *first,
+                    struct site *second, uint64_t detail) {
+    return is_new(checker, kind, first, second, detail, 0);
+}
+
+static uint64_t call_hash_of(const struct party *party) {
+    return party && party->call ? party->call->hash : 0;
+}
+
+bool finding_is_new_among(struct checker *checker, enum finding_kind kind,
+                          const struct party *first, const struct party *second, uint64_t detail) {
+    return is_new(checker, kind, first->site, second ? second->site : NULL, detail,
+                  call_hash_of(first) + call_hash_of(second));
 }
 
 static void send(struct checker *checker, json_t *message) {
@@ -77,9 +95,7 @@ static void send(struct checker *checker, json_t *message) {
     json_decref(message);
 }
 
-static json_t *json_key(const struct finding *finding) {
-    return json_sprintf("%" PRIx64, finding->key);
-}
+static json_t *json_key(uint64_t key) { return json_sprintf("%" PRIx64, key); }
 
 struct dim3 thread_in(struct dim3 size, unsigned thread) {
     return (struct dim3){thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
@@ -89,12 +105,16 @@ struct party party_in(const struct checked_block *block, uint32_t thread, struct
                       const char *action) {
     const struct task *task = &block->launch->task;
     return (struct party){action, site, task->launch_number, block->block->index,
-                          thread_in(task->block_size, thread)};
+                          .thread = thread_in(task->block_size, thread)};
 }
 
 struct party party_of(const struct checked_warp *warp, unsigned lane, struct site *site,
                       const char *action) {
     return party_in(warp->block, warp->first_thread + lane, site, action);
+}
+
+struct party party_calling(struct checker *checker) {
+    return (struct party){"call by the host", .call = call_site_now(checker)};
 }
 
 const char *action_of(enum role role) {
@@ -108,22 +128,31 @@ static json_t *json_index(struct dim3 index) {
     return json_pack("[o, o, o]", json_count(index.x), json_count(index.y), json_count(index.z));
 }
 
-static json_t *json_party(const struct party *party) {
-    if (!party->site) return json_pack("{s:s}", "action", party->action);
-    const char *symbol = party->site->kernel->kernel->name;
-    struct code_place place = site_place(party->site);
+json_t *json_site(const struct site *site) {
+    const char *symbol = site->kernel->kernel->name;
+    struct code_place place = site_place(site);
     char *name = demangle_function(symbol), *ptx = check_need(strndup(place.ptx, place.ptx_bytes));
-    json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "action", party->action,
-                             "kernel", json_text(name ? name : symbol), "symbol", json_text(symbol),
-                             "launch", json_count(party->launch_number), "block",
-                             json_index(party->block), "thread", json_index(party->thread),
-                             "ptx_line", json_count(place.ptx_line), "ptx", json_text(ptx));
+    json_t *json =
+        json_pack("{s:o, s:o, s:o, s:o}", "kernel", json_text(name ? name : symbol), "symbol",
+                  json_text(symbol), "ptx_line", json_count(place.ptx_line), "ptx", json_text(ptx));
     if (place.file) {
         json_put(&json, "file", json_text(place.file));
         json_put(&json, "line", json_count(place.line));
     }
     free(name);
     free(ptx);
+    return json;
+}
+
+static json_t *json_party(const struct party *party) {
+    json_t *json = party->site   ? json_site(party->site)
+                   : party->call ? json_copy(party->call->json)
+                                 : json_object();
+    json_put(&json, "action", json_string(party->action));
+    if (!party->site) return json;
+    json_put(&json, "launch", json_count(party->launch_number));
+    json_put(&json, "block", json_index(party->block));
+    json_put(&json, "thread", json_index(party->thread));
     return json;
 }
 
@@ -137,18 +166,19 @@ void finding_send(struct checker *checker, json_t *memory, const struct party *f
     json_t *parties = json_array();
     if (first) json_push(&parties, json_party(first));
     if (second) json_push(&parties, json_party(second));
-    send(checker,
-         json_pack("{s:o, s:{s:s, s:o, s:i, s:o*, s:o}}", "key", json_key(checker->last_finding),
-                   "finding", "kind", finding_kind_name(checker->last_finding->kind), "message",
-                   json_text(error_message(&text)), "count", 1, "memory", memory, "parties",
-                   parties));
+    send(checker, json_pack("{s:o, s:o, s:{s:s, s:o, s:i, s:o*, s:o}}", "key",
+                            json_key(checker->last_finding->key), "fold",
+                            json_key(checker->last_finding->fold), "finding", "kind",
+                            finding_kind_name(checker->last_finding->kind), "message",
+                            json_text(error_message(&text)), "count", 1, "memory", memory,
+                            "parties", parties));
     error_clear(&text);
 }
 
 void findings_flush(struct checker *checker) {
     for (struct finding *finding; (finding = checker->repeated);) {
         checker->repeated = finding->next_repeated;
-        send(checker, json_pack("{s:o, s:o}", "key", json_key(finding), "repeats",
+        send(checker, json_pack("{s:o, s:o}", "key", json_key(finding->key), "repeats",
                                 json_count(finding->unsent_repeats)));
         finding->unsent_repeats = 0;
     }
@@ -159,8 +189,9 @@ void findings_flush(struct checker *checker) {
 
 void checker_note_refusal(struct checker *checker, const char *message) {
     if (!checker) return;
-    if (finding_is_new(checker, FINDING_REFUSED, NULL, NULL, mix_text(1, message)))
-        finding_send(checker, NULL, NULL, NULL, "%.*s", (int)strcspn(message, "\n"), message);
+    struct party party = party_calling(checker);
+    if (finding_is_new_among(checker, FINDING_REFUSED, &party, NULL, hash_mix_text(1, message)))
+        finding_send(checker, NULL, &party, NULL, "%.*s", (int)strcspn(message, "\n"), message);
     findings_flush(checker);
 }
 

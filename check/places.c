@@ -56,6 +56,8 @@ json_t *place_in_buffer(const struct buffer *buffer, const struct checked_launch
     uint32_t parameter = launch ? parameter_for(launch, buffer) : 0;
     if (buffer->name) json_put(&place, "name", plain_name(buffer->name));
     if (buffer->number) json_put(&place, "number", json_count(buffer->number));
+    if (buffer->allocated) json_put(&place, "allocated", json_incref(buffer->allocated->json));
+    if (buffer->freed) json_put(&place, "freed", json_incref(buffer->freed->json));
     if (parameter) json_put(&place, "parameter", json_count(parameter));
     return place;
 }

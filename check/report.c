@@ -3,39 +3,95 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/plain_text.h"
 #include "base/util.h"
+#include "check/finding_text.h"
 #include "check/kinds.h"
 #include "report/json.h"
-#include "report/source_text.h"
 
-enum { FORMAT_VERSION = 1, MOST_PRINTED_FINDINGS = 100 };
+enum { FORMAT_VERSION = 1 };
 
-static bool is_accepted(const json_t *finding) {
-    return json_is_true(json_object_get(finding, "accepted"));
+// Turns a stack of the host's into the program's line. `site` may be NULL, or a kernel's.
+static bool resolve(struct check_report *report, json_t *site) {
+    const json_t *frames = json_object_get(site, "frames");
+    if (!frames) return true;
+    char *key = json_dumps(frames, JSON_COMPACT);
+    if (key && !json_object_get(report->sites, key))
+        json_object_set_new(report->sites, key, report->site_of_frames(frames));
+    bool is_resolved = json_object_update(site, json_object_get(report->sites, key)) == 0;
+    free(key);
+    return json_object_del(site, "frames") == 0 && is_resolved;
+}
+
+// Empty for a thread, whose line is in the message's "fold".
+static json_t *line_key(const json_t *site) {
+    if (!site || json_object_get(site, "thread")) return json_string("");
+    const char *file = text_at(site, "file"), *object = text_at(site, "object"),
+               *kernel = text_at(site, "kernel");
+    return json_sprintf("%s:%lld",
+                        file     ? file
+                        : object ? object
+                        : kernel ? kernel
+                                 : "",
+                        integer_at(site, file     ? "line"
+                                         : object ? "address"
+                                                  : "ptx_line"));
+}
+
+// Resolves the finding's sites. The order of its parties makes no difference.
+static json_t *fold_key(struct check_report *report, const char *fold, const json_t *finding) {
+    const json_t *memory = json_object_get(finding, "memory");
+    json_t *first = finding_side(finding, 0), *second = finding_side(finding, 1);
+    if (!resolve(report, first) || !resolve(report, second) ||
+        !resolve(report, json_object_get(memory, "allocated")) ||
+        !resolve(report, json_object_get(memory, "freed")))
+        return NULL;
+    json_t *lines[] = {line_key(first), line_key(second)};
+    const char *a = json_string_value(lines[0]), *b = json_string_value(lines[1]);
+    json_t *key = !a || !b           ? NULL
+                  : strcmp(a, b) < 0 ? json_sprintf("%s %s %s", fold, a, b)
+                                     : json_sprintf("%s %s %s", fold, b, a);
+    json_decref(lines[0]);
+    json_decref(lines[1]);
+    return key;
+}
+
+static bool list_finding(struct check_report *report, const char *key, json_t *finding,
+                         struct rank rank) {
+    return (!rank.count || json_object_set_new(finding, "rank", json_count(rank.number)) == 0) &&
+           json_object_set_new(finding, "accepted",
+                               json_boolean(accepted_match(&report->accepted, finding))) == 0 &&
+           json_object_set(report->findings, key, finding) == 0;
+}
+
+static bool count_more(json_t *finding, long long more) {
+    return json_integer_set(json_object_get(finding, "count"),
+                            integer_at(finding, "count") + more) == 0;
 }
 
 static bool add_finding(struct check_report *report, const json_t *message, struct rank rank) {
     const char *key = text_at(message, "key");
-    json_t *known = json_object_get(report->findings, key),
+    json_t *known = json_object_get(report->by_key, key),
            *fresh = json_object_get(message, "finding");
-    if (known) {
-        long long more = fresh ? 1 : integer_at(message, "repeats");
-        return json_integer_set(json_object_get(known, "count"),
-                                integer_at(known, "count") + more) == 0;
-    }
-    if (!fresh || json_object_size(report->findings) == MOST_FINDINGS) {
-        report->uncounted += fresh != NULL;
-        return true;
-    }
-    return (!rank.count || json_object_set_new(fresh, "rank", json_count(rank.number)) == 0) &&
-           json_object_set_new(fresh, "accepted",
-                               json_boolean(accepted_match(&report->accepted, fresh))) == 0 &&
-           json_object_set(report->findings, key, fresh) == 0;
+    if (known) return count_more(known, fresh ? 1 : integer_at(message, "repeats"));
+    if (!fresh) return true;
+    json_t *fold = fold_key(report, text_at(message, "fold"), fresh);
+    if (!fold) return false;
+    known = json_object_get(report->findings, json_string_value(fold));
+    bool added = true;
+    if (!known && json_object_size(report->findings) == MOST_FINDINGS)
+        report->uncounted++;
+    else
+        added = (known ? count_more(known, 1)
+                       : list_finding(report, json_string_value(fold), fresh, rank)) &&
+                json_object_set(report->by_key, key, known ? known : fresh) == 0;
+    json_decref(fold);
+    return added;
 }
 
 bool check_report_add(struct check_report *report, const char *text, struct rank rank) {
     if (!report->findings) report->findings = json_object();
+    if (!report->by_key) report->by_key = json_object();
+    if (!report->sites) report->sites = json_object();
     if (!report->gaps) report->gaps = json_object();
     json_t *message = json_loads(text, 0, NULL);
     const char *gap = text_at(message, "gap");
@@ -51,7 +107,8 @@ static size_t count_findings(const struct check_report *report, bool accepted) {
     size_t count = 0;
     const char *key;
     json_t *finding;
-    json_object_foreach(report->findings, key, finding) count += is_accepted(finding) == accepted;
+    json_object_foreach(report->findings, key, finding) count +=
+        finding_is_accepted(finding) == accepted;
     return count;
 }
 
@@ -67,94 +124,6 @@ static bool selected_nothing(const struct check_report *report) {
 bool check_report_is_clean(const struct check_report *report) {
     return !count_findings(report, false) && !report->uncounted && !selected_nothing(report) &&
            !report->was_killed;
-}
-
-static void print_text(FILE *out, const char *text) { print_plainly(out, text, strlen(text)); }
-
-static void print_memory(const json_t *memory, bool has_offset, FILE *out) {
-    long long offset = integer_at(memory, "offset"), bytes = integer_at(memory, "bytes");
-    fputs("  ", out);
-    if (offset < 0)
-        fprintf(out, "%lld bytes before the start of ", -offset);
-    else if (has_offset)
-        fprintf(out, "at offset %lld of ", offset);
-    fputs(text_at(memory, "kind"), out);
-    if (text_at(memory, "name")) {
-        fputc(' ', out);
-        print_text(out, text_at(memory, "name"));
-    }
-    if (integer_at(memory, "number")) fprintf(out, " %lld", integer_at(memory, "number"));
-    fprintf(out, ", which has %lld bytes", bytes);
-    if (integer_at(memory, "parameter"))
-        fprintf(out, " and is the kernel's parameter %lld", integer_at(memory, "parameter"));
-    fputc('\n', out);
-}
-
-static void print_index(const json_t *party, const char *key, FILE *out) {
-    const json_t *index = json_object_get(party, key);
-    fprintf(out, "%s (%lld,%lld,%lld)", key, json_integer_value(json_array_get(index, 0)),
-            json_integer_value(json_array_get(index, 1)),
-            json_integer_value(json_array_get(index, 2)));
-}
-
-// Gives whether it lacks a source line.
-static bool print_party(const json_t *party, struct source_reader *sources, FILE *out) {
-    const char *path = text_at(party, "file");
-    fprintf(out, "  %s", text_at(party, "action"));
-    if (!text_at(party, "kernel")) {
-        fputc('\n', out);
-        return false;
-    }
-    fputs(" by ", out);
-    print_index(party, "thread", out);
-    fputs(" of ", out);
-    print_index(party, "block", out);
-    fprintf(out, " in launch %lld, ", integer_at(party, "launch"));
-    print_text(out, text_at(party, "kernel"));
-    fputs("\n    at ", out);
-    print_text(out, path ? path : "PTX line");
-    fprintf(out, "%s%lld: ", path ? ":" : " ", integer_at(party, path ? "line" : "ptx_line"));
-    const char *source = path ? source_line(sources, path, integer_at(party, "line")) : NULL;
-    print_text(out, source ? source + strspn(source, " \t") : text_at(party, "ptx"));
-    fputc('\n', out);
-    return !path;
-}
-
-static bool print_finding(const json_t *finding, struct source_reader *sources, FILE *out) {
-    const json_t *memory = json_object_get(finding, "memory"),
-                 *parties = json_object_get(finding, "parties");
-    bool lacks_lines = false;
-    fprintf(out, "warpsim: %s", text_at(finding, "kind"));
-    if (json_object_get(finding, "rank"))
-        fprintf(out, " in rank %lld", integer_at(finding, "rank"));
-    fputs(": ", out);
-    print_text(out, text_at(finding, "message"));
-    fputc('\n', out);
-    if (memory)
-        print_memory(memory, strcmp(text_at(finding, "kind"), finding_kind_name(FINDING_LEAK)) != 0,
-                     out);
-    for (size_t i = 0; i < json_array_size(parties); i++)
-        lacks_lines |= print_party(json_array_get(parties, i), sources, out);
-    if (integer_at(finding, "count") > 1)
-        fprintf(out, "  This happened %lld times.\n", integer_at(finding, "count"));
-    fputc('\n', out);
-    return lacks_lines;
-}
-
-static void print_findings(const struct check_report *report, FILE *out) {
-    struct source_reader sources = {0};
-    size_t count = 0;
-    bool lacks_lines = false;
-    const char *key;
-    json_t *finding;
-    json_object_foreach(report->findings, key, finding) {
-        if (!is_accepted(finding) && ++count <= MOST_PRINTED_FINDINGS)
-            lacks_lines |= print_finding(finding, &sources, out);
-    }
-    source_reader_clear(&sources);
-    if (count > MOST_PRINTED_FINDINGS)
-        fprintf(out, "Those were the first %d; --json gives all.\n", MOST_PRINTED_FINDINGS);
-    if (lacks_lines) fputs("Build with -lineinfo to see the lines of the source.\n", out);
 }
 
 // NULL if the program ran to its end.
@@ -216,7 +185,7 @@ static bool print_json(const struct check_report *report, FILE *out) {
 
 bool check_report_print(const struct check_report *report, FILE *out) {
     if (report->is_json) return print_json(report, out);
-    print_findings(report, out);
+    findings_print(report->findings, out);
     check_report_print_verdict(report, out);
     return true;
 }
@@ -224,5 +193,7 @@ bool check_report_print(const struct check_report *report, FILE *out) {
 void check_report_free(struct check_report *report) {
     accepted_free(&report->accepted);
     json_decref(report->findings);
+    json_decref(report->by_key);
+    json_decref(report->sites);
     json_decref(report->gaps);
 }

@@ -10,8 +10,11 @@
 struct check_report {
     struct accepted accepted;
     bool is_json, finds_leaks;
+    json_t *(*site_of_frames)(const json_t *frames); // as in lines/lines.h
 
-    json_t *findings; // by key, in order of arrival
+    json_t *findings; // by their lines, in order of arrival
+    json_t *by_key;   // the same, by the keys of the messages
+    json_t *sites;    // by frames, as text
     json_t *gaps;     // as keys
     uint64_t launches, unchecked_launches, uncounted;
     bool has_faulted, was_stopped, was_killed; // any of them cuts the run short

@@ -1,5 +1,7 @@
 // What the checker holds for the process, and for each launch, block and warp that runs.
 #pragma once
+#include <pthread.h>
+
 #include "check/checker.h"
 #include "check/memory.h"
 #include "check/shadow.h"
@@ -39,6 +41,7 @@ struct work_notes {
     struct knowledge *tasks;  // that it follows, by chain
     struct allocation change; // of a pool, if it has a start
     bool frees;
+    const struct call_site *call; // that made it
 };
 
 // Where an unwritten value was read.
@@ -147,6 +150,10 @@ struct checker {
     struct chunk_owner *owners; // from `first_chunk` on
     uint64_t first_chunk, owner_count, owner_capacity;
     bool has_block_scopes; // in global memory: only then can two strong accesses race
+
+    void *call_sites;             // a search tree
+    const struct call_site *call; // of `caller`, if it has been needed since a call began
+    pthread_t caller;
 
     void *findings; // a search tree
     struct finding *last_finding, *repeated;

@@ -86,6 +86,9 @@ static void follows(struct work_watcher *watcher, struct work *later, const stru
     struct checker *checker = checker_of(watcher);
     const struct work_notes *notes = earlier ? earlier->notes : NULL;
     struct knowledge *tasks = !earlier ? checker->host_tasks : notes ? notes->tasks : NULL;
+    // This comes no later than a work's submission. Those with no data only mark a point.
+    if (later && later->data && !notes_of(later)->call)
+        notes_of(later)->call = call_site_now(checker);
     if (tasks) knowledge_join(later ? &notes_of(later)->tasks : &checker->host_tasks, tasks);
     if (!later && !system_timeline(checker->system)->open_works &&
         knows_every_task(checker, checker->host_tasks))

@@ -13,10 +13,11 @@ enum { USUAL_STRUCT_BYTES = 256 }; // at most
 struct copy {
     uint64_t task, start, width_bytes, pitch_bytes, height;
     bool writes;
+    const struct call_site *call;
 };
 
-static const char *action_of_copy(bool writes) {
-    return writes ? "write by a copy or a fill" : "read by a copy";
+static struct party party_copying(const struct call_site *call, bool writes) {
+    return (struct party){writes ? "write by a copy or a fill" : "read by a copy", .call = call};
 }
 
 static bool copy_touches(const struct copy *copy, uint64_t address, uint64_t bytes) {
@@ -31,7 +32,7 @@ static bool copy_touches(const struct copy *copy, uint64_t address, uint64_t byt
 static void report_race(struct checker *checker, const struct checked_launch *launch,
                         const struct buffer *buffer, uint64_t address, struct party first,
                         struct party second) {
-    if (finding_is_new(checker, FINDING_RACE, first.site, second.site, 0))
+    if (finding_is_new_among(checker, FINDING_RACE, &first, &second, 0))
         finding_send(checker, place_in_buffer(buffer, launch, address), &first, &second,
                      "a copy or a fill uses the same bytes as work in another stream, and no event "
                      "or wait orders them");
@@ -52,7 +53,7 @@ void transfers_check_access(const struct access *access) {
             uint64_t address = access->origin + access->offsets[lane];
             if (copy_touches(copy, address, access->bytes))
                 report_race(launch->checker, launch, buffer, address,
-                            (struct party){.action = action_of_copy(copy->writes)},
+                            party_copying(copy->call, copy->writes),
                             party_of(access->warp, lane, access->site, action_of(access->role)));
         }
     }
@@ -64,6 +65,7 @@ struct pass {
     struct checker *checker;
     const struct knowledge *tasks;
     const struct task *task, *floor;
+    const struct call_site *call;
 };
 
 static void check_cell(const struct pass *pass, const struct buffer *buffer, uint64_t offset,
@@ -74,7 +76,7 @@ static void check_cell(const struct pass *pass, const struct buffer *buffer, uin
         races_party(pass->checker, stamp, plane, &party) &&
         (!party.site->scope || party.site->role == ROLE_UPDATE))
         report_race(pass->checker, NULL, buffer, buffer->origin + offset, party,
-                    (struct party){.action = action_of_copy(writes)});
+                    party_copying(pass->call, writes));
 }
 
 static void check_against_launches(const struct pass *pass, const struct buffer *buffer,
@@ -103,8 +105,8 @@ static void check_against_copies(const struct pass *pass, struct buffer *buffer,
         for (uint64_t row = 0, at = own.start; row < own.height; row++, at += own.pitch_bytes)
             if (copy_touches(&other, at, own.width_bytes))
                 report_race(pass->checker, NULL, buffer, max_u64(at, other.start),
-                            (struct party){.action = action_of_copy(other.writes)},
-                            (struct party){.action = action_of_copy(own.writes)});
+                            party_copying(other.call, other.writes),
+                            party_copying(own.call, own.writes));
     }
     buffer->copy_count = kept;
     *CHECK_APPEND(buffer->copies, buffer->copy_count, buffer->copy_capacity) = own;
@@ -116,9 +118,10 @@ void checker_note_bad_transfer(struct checker *checker, const void *start, size_
     uint64_t address = (uintptr_t)start;
     const struct buffer *buffer = buffer_near(checker, address);
     bool is_freed = buffer && buffer->is_freed && buffer_holds(buffer, address, 1);
-    if (finding_is_new(checker, is_freed ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS, NULL,
-                       NULL, bytes))
-        finding_send(checker, place_in_buffer(buffer, NULL, address), NULL, NULL,
+    struct party party = party_calling(checker);
+    if (finding_is_new_among(checker, is_freed ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS,
+                             &party, NULL, 0))
+        finding_send(checker, place_in_buffer(buffer, NULL, address), &party, NULL,
                      "a copy or a fill of %zu bytes %s", bytes,
                      is_freed ? "uses memory that has been freed" : "does not fit its allocation");
     findings_flush(checker);
@@ -142,7 +145,7 @@ static struct buffer *check_side(const struct pass *pass, const struct transfer 
     }
     check_against_copies(pass, buffer,
                          (struct copy){pass->task->number, start, transfer->width_bytes,
-                                       box.row_pitch_bytes, transfer->height, writes});
+                                       box.row_pitch_bytes, transfer->height, writes, pass->call});
     for (size_t slice = 0; pass->floor != pass->task && slice < transfer->depth; slice++)
         for (size_t row = 0; row < transfer->height; row++)
             check_against_launches(pass, buffer, row_at(box, row, slice), transfer->width_bytes,
@@ -177,7 +180,7 @@ static bool may_be_padding(struct holes holes, uint64_t copied_bytes) {
 }
 
 void transfer_check(struct checker *checker, struct work *work, const struct transfer *transfer) {
-    struct pass pass = {.checker = checker};
+    struct pass pass = {checker, .call = call_site_now(checker)};
     pass.task = task_begin(checker, work, &pass.floor);
     pass.tasks = notes_of(work)->tasks;
     struct buffer *from = check_side(&pass, transfer, transfer->from, false),
@@ -188,9 +191,10 @@ void transfer_check(struct checker *checker, struct work *work, const struct tra
             copy_marks(to, row_at(transfer->to, row, slice), from,
                        row_at(transfer->from, row, slice), transfer->width_bytes, &holes);
     uint64_t bytes = transfer->width_bytes * transfer->height * transfer->depth;
+    struct party party = party_calling(checker);
     if (holes.count && transfer->engine == ENGINE_COPY_OUT && !may_be_padding(holes, bytes) &&
-        finding_is_new(checker, FINDING_UNINITIALIZED, NULL, NULL, bytes))
-        finding_send(checker, place_in_buffer(from, NULL, holes.first_address), NULL, NULL,
+        finding_is_new_among(checker, FINDING_UNINITIALIZED, &party, NULL, 0))
+        finding_send(checker, place_in_buffer(from, NULL, holes.first_address), &party, NULL,
                      "a copy to the host reads %" PRIu64 " bytes, of which %" PRIu64
                      " were never written",
                      bytes, holes.bytes);

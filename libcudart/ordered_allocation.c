@@ -109,6 +109,7 @@ enum cuda_status api_free_async(struct runtime *runtime, void *pointer, cuda_str
         return cudaErrorInvalidValue;
     enum cuda_status status = stream_append(runtime, stream, work_new(runtime->timeline, NULL, 0));
     if (status) return status;
+    checker_note_free_later(runtime->checker, pointer);
     bool is_noted = is_pooled ? pool_release(found.keeper, &found, key_of(stream), stream->last)
                               : free_later(runtime, pointer, stream->last);
     return is_noted ? cudaSuccess : cudaErrorMemoryAllocation;

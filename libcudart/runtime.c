@@ -32,7 +32,9 @@ static _Thread_local struct {
 } call;
 
 struct runtime *runtime_lock(void) {
-    return turn_take() ? &the_runtime : NULL;
+    if (!turn_take()) return NULL;
+    checker_note_call(the_runtime.checker);
+    return &the_runtime;
 }
 
 void runtime_unlock(void) { turn_leave(); }

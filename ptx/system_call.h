@@ -16,6 +16,7 @@ struct system_call {
     uint64_t block, cycle;
     uint32_t thread; // within the block
     struct warp *warp;
+    const struct op *op;
 };
 
 struct system_calls {

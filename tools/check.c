@@ -1,13 +1,18 @@
 // `warpsim check`: runs a program, and reports its memory errors, races and misused barriers.
+#include <dlfcn.h>
+#include <string.h>
+
+#include "check/lines/lines.h"
 #include "check/report.h"
 #include "tools/commands.h"
+#include "tools/program.h"
 #include "tools/run_flags.h"
 
 static const char help[] =
     "usage: warpsim check [FLAGS] -- PROGRAM [ARGS]\n\n"
     "Runs a CUDA program, and reports on stderr: accesses out of bounds or after a free, values\n"
     "that were never written, races, and barriers that not all their threads reach. The exit\n"
-    "status is 1 if it found any. Build with -lineinfo for source lines.\n\n"
+    "status is 1 if it found any. Build with -g -lineinfo for source lines.\n\n"
     "  --leaks              also report memory that is never freed\n"
     "  --accept KIND:PLACE  pass over a known finding: race:bfs.cu:9, or race:bfs for a kernel\n"
     "  --accept-file FILE   likewise, with one on each line\n"
@@ -44,8 +49,25 @@ static bool parse_flags(struct run_flags *flags, struct check_report *report, in
     return !error->kind && run_flags_take_command(flags, argc, argv, error);
 }
 
+// With no library, the finding still stands, and has no line.
+static json_t *site_of_frames(const json_t *frames) {
+    static typeof(warpsim_site_of_frames) *function;
+    static bool has_tried;
+    char path[PATH_MAX + sizeof "/" LINES_LIBRARY];
+    struct error error = {0};
+    if (!has_tried && program_library_folder(path, &error)) {
+        memcpy(path + strlen(path), "/" LINES_LIBRARY, sizeof "/" LINES_LIBRARY);
+        void *library = dlopen(path, RTLD_NOW);
+        function = library ? dlsym(library, "warpsim_site_of_frames") : NULL;
+        if (!function) error_set(&error, ERROR_IO, "cannot find the host's lines: %s", dlerror());
+    }
+    has_tried = true;
+    if (error.kind) command_fail(&error);
+    return function ? function(frames) : json_object();
+}
+
 int check_command(int argc, char **argv) {
-    struct check_report report = {0};
+    struct check_report report = {.site_of_frames = site_of_frames};
     struct run_flags flags = {.functional = true, .threads = "1", .reports.check = &report};
     struct error error = {0};
     parse_flags(&flags, &report, argc, argv, &error);

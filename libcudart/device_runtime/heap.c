@@ -46,7 +46,7 @@ static uint64_t take(struct device_call *call, uint64_t bytes, uint64_t alignmen
                 : 0;
     for (unsigned i = 0; checker && !address && i < RESTING_BLOCKS; i++) end_rest(state, i);
     if (!address) address = heap_take(&state->heap, bytes, alignment_bytes);
-    checker_note_malloc(checker, address, bytes);
+    checker_note_malloc(checker, call->system_call, address, bytes);
     return address;
 }
 
@@ -59,7 +59,7 @@ static bool give_back(struct device_call *call, uint64_t address) {
     unsigned index = state->frees++ % RESTING_BLOCKS;
     end_rest(state, index);
     state->resting[index] = address;
-    checker_note_free(call->runtime->checker, address);
+    checker_note_free(call->runtime->checker, call->system_call, address);
     return true;
 }
 

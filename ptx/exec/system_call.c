@@ -38,7 +38,8 @@ static bool serve_lanes(struct warp *warp, const struct op *op, uint32_t lanes, 
         .number = op->immediate,
         .block = index.x + launch->grid.x * (index.y + (uint64_t)launch->grid.y * index.z),
         .cycle = cycle,
-        .warp = warp};
+        .warp = warp,
+        .op = op};
     warp->sm->changed = true;
     EACH_BIT (lane, lanes) {
         call.thread = warp->number * WARP_LANES + lane;

@@ -1,17 +1,29 @@
 """`warpsim check` finds each planted bug at its line, and nothing in programs that are right."""
 
 import json
+import re
 import shutil
 
 import pytest
 from conftest import toolkit_of
-from harness import EXAMPLES, FOR_SYSTEM_PROGRAMS, WARPSIM, marked_lines, passed
+from harness import (
+    BUILD,
+    EXAMPLES,
+    FOR_SYSTEM_PROGRAMS,
+    PROGRAMS,
+    WARPSIM,
+    find_source,
+    marked_lines,
+    passed,
+)
 from test_instructions import FLAGS as ISA_FLAGS
 from test_instructions import PROGRAMS as ISA_PROGRAMS
 from test_instructions import assert_all_right
 
 LINES = marked_lines("planted_bugs", "bug:")
 FLAGS = ("-arch=compute_80", "-code=compute_80")
+OPTIMISED = ("-g", "-lineinfo")
+UNOPTIMISED = ("-g", "-G", "-O0", "-cudart=shared", "-Xcompiler=-no-pie")
 BOUNDS, FREED, UNWRITTEN, RACE = "out-of-bounds", "use-after-free", "uninitialized", "race"
 
 
@@ -42,22 +54,27 @@ BUGS = {
     "constant_neighbour": (BOUNDS, ["constant_neighbour"], {"name": "weights", "offset": 16}),
     "heap_overrun": (BOUNDS, ["heap"], at("device heap allocation", 16, 16)),
     "heap_freed": (FREED, ["heap"], at("device heap allocation", 0, 16)),
-    "heap_twice": ("bad-free", ["heap_free"], {}),
+    "heap_twice": ("bad-free", ["heap_free"], at("device heap allocation", 0, 16)),
     "heap_leak": ("leak", [""], at("device heap allocation", 0, 16)),
     "freed": (FREED, ["fill"], at("device allocation", 0, 64)),
     "pool_freed": (FREED, ["fill"], at("pool allocation", 0, 64)),
-    "freed_twice": ("bad-free", [""], at("device allocation", 0, 64)),
+    "pool_freed_later": (FREED, ["fill"], at("pool allocation", 0, 64)),
+    "freed_later": (FREED, ["fill"], at("device allocation", 0, 64)),
+    "freed_fill": (FREED, ["freed_fill"], at("device allocation", 0, 64)),
+    "freed_twice": ("bad-free", ["freed_twice"], at("device allocation", 0, 64)),
     "leak": ("leak", [""], at("device allocation", 0, 100)),
-    "long_fill": (BOUNDS, [""], at("device allocation", 0, 1024)),
-    "long_copy": (BOUNDS, [""], {"name": "table"}),
+    "many_leaks": ("leak", [""], at("device allocation", 0, 8)),
+    "other_leak": ("leak", [""], at("pinned allocation", 0, 8)),
+    "long_fill": (BOUNDS, ["long_fill"], at("device allocation", 0, 1024)),
+    "long_copy": (BOUNDS, ["long_copy"], {"name": "table"}),
     "unwritten_byte": (UNWRITTEN, ["twice"], at("device allocation", 255, 1024)),
     "unwritten_copied": (UNWRITTEN, ["staged"], at("device allocation", 252, 1024)),
     "unwritten_shared": (UNWRITTEN, ["short_tile"], at("shared variable", 124, 128)),
     "unwritten_local": (UNWRITTEN, ["local_gap"], {"kind": "local memory"}),
     "unwritten_argument": (UNWRITTEN, ["across_calls"], at("device allocation", 0, 1024)),
     "unwritten_counter": (UNWRITTEN, ["count"], at("device allocation", 0, 1024)),
-    "unwritten_result": (UNWRITTEN, [""], at("device allocation", 0, 1024)),
-    "unwritten_tail": (UNWRITTEN, [""], at("device allocation", 1020, 1024)),
+    "unwritten_result": (UNWRITTEN, ["unwritten_result"], at("device allocation", 0, 1024)),
+    "unwritten_tail": (UNWRITTEN, ["unwritten_tail"], at("device allocation", 1020, 1024)),
     "unwritten_maximum": (UNWRITTEN, ["short_maximum"], at("shared variable", 4, 8)),
     "reverse": (RACE, ["reverse_write reverse_read"], {"name": "tile"}),
     "overwrite": (RACE, ["overwrite_write overwrite_read"], {"name": "tile"}),
@@ -82,8 +99,9 @@ BUGS = {
     "mbarrier": (RACE, ["mbarrier_copy mbarrier_read", "mbarrier_write mbarrier_read"], {}),
     "streams": (RACE, ["fill twice"], {}),
     "host_wait": (RACE, ["fill twice"], {}),
-    "early_launch": (RACE, ["twice"], {}),
-    "early_copy": (RACE, ["fill"], {}),
+    "early_launch": (RACE, ["twice early_launch"], {}),
+    "early_copy": (RACE, ["fill early_copy"], {}),
+    "two_fills": (RACE, ["first_fill second_fill"], {}),
     "graph": (RACE, ["fill twice"], {}),
     "skipped_by_lanes": ("barrier", ["skipped"], {}),
     "skipped_by_warp": ("barrier", ["skipped"], {}),
@@ -94,9 +112,26 @@ BUGS = {
     "absent_source": ("mask", ["partial_sum"], {}),
     "stuck": ("deadlock", ["stuck"], {}),
     "trap": ("fault", ["quit"], {}),
-    "too_many_threads": ("refused", [""], {}),
+    "too_many_threads": ("refused", ["too_many_threads"], {}),
+}
+# The marked lines where a case's memory was allocated, and then freed.
+HISTORIES = {
+    "past_end": ["allocate"],
+    "heap_leak": ["heap_malloc"],
+    "heap_freed": ["heap_malloc", "heap_free_first"],
+    "heap_twice": ["heap_malloc", "heap_free"],
+    "freed": ["allocate", "freed"],
+    "pool_freed_later": ["stream_malloc", "stream_free"],
+    "freed_later": ["allocate", "stream_free"],
+    "freed_fill": ["allocate", "freed_fill"],
+    "freed_twice": ["allocate", "freed_twice"],
+    "leak": ["allocate"],
+    "other_leak": ["other_leak"],
+    "unwritten_byte": ["allocate"],
+    "long_copy": [],
 }
 FATAL_BUGS = {
+    "pool_freed_later",
     "pooled_page",
     "wild",
     "misaligned",
@@ -110,14 +145,16 @@ FATAL_BUGS = {
 
 @pytest.fixture(scope="module")
 def bugs(cuda):
-    return cuda.build("planted_bugs", "-lineinfo", *FLAGS)
+    return cuda.build("planted_bugs", *OPTIMISED, *FLAGS)
 
 
 @pytest.fixture(
-    scope="module", params=["-lineinfo", pytest.param("-G", marks=pytest.mark.plain_build)]
+    scope="module",
+    params=[OPTIMISED, pytest.param(UNOPTIMISED, marks=pytest.mark.plain_build)],
+    ids=["optimised", "unoptimised"],
 )
 def either_build(request, cuda):
-    return cuda.build("planted_bugs", request.param, *FLAGS)
+    return cuda.build("planted_bugs", *request.param, *FLAGS)
 
 
 def check(sim, *arguments, env=None):
@@ -129,8 +166,8 @@ def check(sim, *arguments, env=None):
 def guilty_lines(finding):
     """Leaves out the parties that only show the consequence."""
     parties = [p for p in finding["parties"] if p["action"] not in ("use", "later access")]
-    assert all(p["file"].endswith("/planted_bugs.cu") for p in parties if "kernel" in p)
-    return sorted({p["line"] for p in parties if "kernel" in p})
+    assert all(p["file"].endswith("/planted_bugs.cu") for p in parties)
+    return sorted({p["line"] for p in parties})
 
 
 @pytest.mark.plain_build
@@ -144,6 +181,9 @@ def test_a_planted_bug_is_found_at_its_line(sim, either_build, case):
     expected = [sorted(LINES[name] for name in names.split()) for names in marks]
     assert sorted(map(guilty_lines, findings)) == sorted(expected)
     assert memory.items() <= findings[0].get("memory", {}).items()
+    if case in HISTORIES:
+        sites = [findings[0]["memory"].get(event) for event in ("allocated", "freed")]
+        assert [site["line"] for site in sites if site] == [LINES[name] for name in HISTORIES[case]]
 
 
 def test_one_run_goes_on_through_many_bugs(sim, bugs):
@@ -171,6 +211,60 @@ def test_the_text_names_both_sides_and_folds_repeats(sim, bugs):
     assert lines[4] == "  write by thread (0,0,0) of block (0,0,0) in launch 1, overwrite"
     assert f"planted_bugs.cu:{LINES['overwrite_write']}: tile[threadIdx.x] = 1;" in lines[5]
     assert lines[6:] == ["  This happened 32 times.", "", "warpsim check: 1 finding in 1 launch"]
+
+
+def test_the_text_gives_the_hosts_lines(sim, bugs):
+    lines = sim.warpsim("check", bugs, "freed_twice").stderr.splitlines()
+    source, line = find_source("planted_bugs"), LINES["freed_twice"]
+    assert lines[2].startswith(f"    allocated at {source}:{LINES['allocate']}: cudaMalloc(&start")
+    assert lines[3].startswith(f"    freed at {source}:{line}: CASE(freed_twice")
+    assert lines[4] == "  call by the host"
+    assert lines[5].startswith(f"    at {source}:{line}: CASE(freed_twice")
+    assert lines[6:] == ["", "warpsim check: 1 finding in 0 launches"]
+
+
+def test_leaks_and_calls_are_folded_by_their_lines(sim, bugs):
+    cases = ("leak", "many_leaks", "other_leak", "unwritten_result", "long_fill", "long_fill")
+    _, report = check(sim, "--leaks", bugs, *cases)
+    counts = sorted((finding["kind"], finding["count"]) for finding in report["findings"])
+    assert counts == [("leak", 1), ("leak", 3), (BOUNDS, 2), (UNWRITTEN, 1)]
+
+
+@pytest.mark.parametrize(
+    ("case", "place", "matches"),
+    [
+        ("long_fill", f"planted_bugs.cu:{LINES['long_fill']}", True),
+        ("long_fill", f"planted_bugs.cu:{LINES['long_copy']}", False),
+        ("past_end", f"planted_bugs.cu:{LINES['allocate']}", True),
+        ("past_end", "allocate", False),
+        ("freed_later", f"planted_bugs.cu:{LINES['stream_free']}", True),
+        ("leak", "allocate", True),
+        ("heap_leak", f"planted_bugs.cu:{LINES['heap_malloc']}", True),
+        ("heap_leak", "host", False),
+        ("two_fills", "host", True),
+    ],
+)
+def test_a_calls_line_can_be_accepted(sim, bugs, case, place, matches):
+    _, report = check(sim, "--leaks", "--accept", f"{BUGS[case][0]}:{place}", bugs, case)
+    assert [finding["accepted"] for finding in report["findings"]] == [matches]
+
+
+LEAKY = """int cudaMalloc(void **start, unsigned long bytes);
+int run(void) {
+    void *start;
+    return cudaMalloc(&start, 8);
+}
+"""
+
+
+@pytest.mark.plain_build
+def test_a_library_that_was_closed_still_has_its_line(sim):
+    (sim.folder / "leaky.c").write_text(LEAKY)
+    passed(sim.execute("cc", "-g", "-shared", "-fPIC", "leaky.c", f"-L{BUILD}/lib", "-lcudart"))
+    passed(sim.execute("cc", "-o", "loader", PROGRAMS / "runtime_loader.c"))
+    _, report = check(sim, "--leaks", "./loader", "./a.out")
+    site = report["findings"][0]["memory"]["allocated"]
+    assert (site["file"], site["line"], site["function"]) == (f"{sim.folder}/leaky.c", 4, "run")
 
 
 def test_leaks_are_reported_only_on_request(sim, bugs):
@@ -248,10 +342,11 @@ def test_a_selection_checks_some_launches_and_says_so(sim, bugs):
 
 
 def test_findings_of_several_processes_and_ranks_are_folded(sim, bugs):
-    script = f"for n in 0 1; do PMI_SIZE=2 PMI_RANK=$n {bugs} by_a_byte; done; exit 7"
+    script = f"for n in 0 1; do PMI_SIZE=2 PMI_RANK=$n {bugs} by_a_byte long_fill; done; exit 7"
     done, report = check(sim, shutil.which("sh"), "-c", script, env=FOR_SYSTEM_PROGRAMS)
     assert done.returncode == 7
-    assert [(f["count"], f["rank"]) for f in report["findings"]] == [(2, 0)]
+    assert [(f["count"], f["rank"]) for f in report["findings"]] == [(2, 0), (2, 0)]
+    assert guilty_lines(report["findings"][1]) == [LINES["long_fill"]]
     rank = {"PMI_SIZE": 2, "PMI_RANK": 1}
     sim.execute(WARPSIM, "check", "-o", "out.txt", bugs, "by_a_byte", env=rank)
     assert "out-of-bounds in rank 1" in (sim.folder / "out.rank1.txt").read_text()
@@ -276,6 +371,14 @@ def test_a_pools_figures_are_those_of_a_plain_run(sim, cuda):
     passed(
         sim.warpsim("check", "--accept", "bad-free:host", cuda.build("memory_api"), "pool_figures")
     )
+
+
+def test_without_g_a_call_has_its_function(sim, cuda):
+    lines = sim.warpsim("check", cuda.build("memory_api"), "pool_figures").stderr.splitlines()
+    for lead in ("allocated at", "freed at", "at"):
+        pattern = rf"    {lead} memory_api\+0x[0-9a-f]+, in pool_figures"
+        assert any(re.fullmatch(pattern, line) for line in lines), lines
+    assert "Build with -g to see the lines of the host's calls." in lines
 
 
 @pytest.mark.plain_build

@@ -47,8 +47,8 @@ __global__ void constant_neighbour(int *out, int index) {
     *out = weights[index] + after_weights[index / 2]; // bug: constant_neighbour
 }
 __global__ void heap(int *out, int index, int frees_first, int frees) {
-    volatile int *block = (int *)malloc(16);
-    if (frees_first) free((void *)block);
+    volatile int *block = (int *)malloc(16); // bug: heap_malloc
+    if (frees_first) free((void *)block); // bug: heap_free_first
     block[index] = 1; // bug: heap
     for (int i = 0; i < frees; i++) free((void *)block); // bug: heap_free
 }
@@ -303,10 +303,13 @@ __global__ void stuck(int expected) {
 __global__ void quit(bool traps) {
     if (traps) __trap(); // bug: quit
 }
+__global__ void linger() {
+    for (int i = 0; i < 100; i++) __nanosleep(1000000);
+}
 
 static int *allocate(size_t bytes) {
     int *start;
-    cudaMalloc(&start, bytes);
+    cudaMalloc(&start, bytes); // bug: allocate
     return start;
 }
 
@@ -335,8 +338,27 @@ static void run_graph(bool has_edge) {
     for (int i = 0; i < 2; i++) cudaGraphLaunch(exec, streams[0]);
 }
 
+// The stream is busy, so each call takes effect during a later one.
+static void free_in_stream(bool is_pooled, bool uses) {
+    if (is_pooled) cudaMallocAsync(&p, 64, streams[0]); // bug: stream_malloc
+    if (!is_pooled) p = allocate(64);
+    linger<<<1, 1, 0, streams[0]>>>();
+    cudaFreeAsync(p, streams[0]); // bug: stream_free
+    cudaStreamSynchronize(streams[0]);
+    if (uses) fill<<<1, 1>>>(p, 0);
+}
+
+static void fill_in_two_streams(bool orders) {
+    linger<<<1, 1, 0, streams[0]>>>();
+    cudaMemsetAsync(a, 1, 32, streams[0]); // bug: first_fill
+    order_streams(orders);
+    cudaMemsetAsync(a, 2, 32, streams[1]); // bug: second_fill
+    cudaDeviceSynchronize();
+}
+
+// Without the asm, a case's last call could be a jump, which leaves no trace on the stack.
 // clang-format off
-#define CASE(name, ...) {#name, [](bool bug) { __VA_ARGS__; }}
+#define CASE(name, ...) {#name, [](bool bug) { __VA_ARGS__; asm volatile(""); }}
 static const struct {
     const char *name;
     void (*run)(bool bug);
@@ -360,12 +382,17 @@ static const struct {
     CASE(heap_freed, heap<<<1, 1>>>(a, 0, bug, !bug)),
     CASE(heap_twice, heap<<<1, 1>>>(a, 0, 0, 1 + bug)),
     CASE(heap_leak, heap<<<1, 1>>>(a, 0, 0, !bug)),
-    CASE(freed, p = allocate(64); cudaFree(p); int *next = allocate(64); fill<<<1, 1>>>(bug ? p : next, 0); cudaFree(next)),
+    CASE(freed, p = allocate(64); cudaFree(p); int *next = allocate(64); fill<<<1, 1>>>(bug ? p : next, 0); cudaFree(next)), // bug: freed
     CASE(pool_freed, cudaMallocAsync(&p, 64, 0); if (bug) cudaFreeAsync(p, 0); fill<<<1, 1>>>(p, 0); if (!bug) cudaFreeAsync(p, 0)),
-    CASE(freed_twice, p = allocate(64); cudaFree(p); if (bug) cudaFree(p)),
+    CASE(pool_freed_later, free_in_stream(true, bug)),
+    CASE(freed_later, free_in_stream(false, bug)),
+    CASE(freed_fill, p = allocate(64); cudaFree(p); cudaMemset(bug ? p : a, 0, 4)), // bug: freed_fill
+    CASE(freed_twice, p = allocate(64); cudaFree(p); if (bug) cudaFree(p)), // bug: freed_twice
     CASE(leak, p = allocate(100); if (!bug) cudaFree(p)),
-    CASE(long_fill, cudaMemset(a, 0, 4 * COUNT + bug)),
-    CASE(long_copy, int host[8] = {}; cudaMemcpyToSymbol(table, host, 16 + bug)),
+    CASE(many_leaks, if (bug) { allocate(8); allocate(16); }),
+    CASE(other_leak, if (bug) cudaMallocHost(&p, 8)), // bug: other_leak
+    CASE(long_fill, cudaMemset(a, 0, 4 * COUNT + bug)), // bug: long_fill
+    CASE(long_copy, int host[8] = {}; cudaMemcpyToSymbol(table, host, 16 + bug)), // bug: long_copy
 
     CASE(unwritten_byte, cudaMemset(fresh, 0, 4 * THREADS - bug); twice<<<1, THREADS>>>(a, fresh)),
     CASE(unwritten_copied, cudaMemset(fresh, 0, 4 * (THREADS - bug)); cudaMemcpy(b, fresh, 4 * THREADS, cudaMemcpyDefault); staged<<<1, THREADS>>>(a, b)),
@@ -373,8 +400,8 @@ static const struct {
     CASE(unwritten_local, local_gap<<<1, 1>>>(a, 6 - bug, 5)),
     CASE(unwritten_argument, across_calls<<<1, 1>>>(a, bug ? fresh : b)),
     CASE(unwritten_counter, count<<<1, 1>>>(bug ? fresh : a)),
-    CASE(unwritten_result, int host; cudaMemcpy(&host, bug ? fresh : a, 4, cudaMemcpyDefault)),
-    CASE(unwritten_tail, int host[COUNT]; fill<<<1, COUNT>>>(fresh, COUNT - 1 - bug); cudaMemcpy(host, fresh, sizeof host, cudaMemcpyDefault)),
+    CASE(unwritten_result, int host; cudaMemcpy(&host, bug ? fresh : a, 4, cudaMemcpyDefault)), // bug: unwritten_result
+    CASE(unwritten_tail, int host[COUNT]; fill<<<1, COUNT>>>(fresh, COUNT - 1 - bug); cudaMemcpy(host, fresh, sizeof host, cudaMemcpyDefault)), // bug: unwritten_tail
     CASE(unwritten_maximum, short_maximum<<<1, 2>>>((float *)a, 2 - bug)),
     CASE(padding, set_members<<<1, 8>>>((Padded *)fresh); Padded host[8]; cudaMemcpy(host, fresh, sizeof host, cudaMemcpyDefault); use_padded<<<1, 8>>>((Padded *)b, (Padded *)fresh, a, fresh + 100, 0)),
 
@@ -401,8 +428,9 @@ static const struct {
     CASE(mbarrier, in_memory<<<1, THREADS>>>(a, b, !bug)),
     CASE(streams, fill<<<1, 8, 0, streams[0]>>>(a, 7); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)),
     CASE(host_wait, fill<<<1, 8, 0, streams[0]>>>(a, 7); cudaStreamSynchronize(streams[bug]); twice<<<1, 8, 0, streams[1]>>>(b, a)),
-    CASE(early_launch, cudaMemsetAsync(a, 1, 32, streams[0]); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)),
-    CASE(early_copy, fill<<<1, 8, 0, streams[0]>>>(a, 7); order_streams(!bug); cudaMemcpyAsync(b, a, 32, cudaMemcpyDefault, streams[1])),
+    CASE(early_launch, cudaMemsetAsync(a, 1, 32, streams[0]); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)), // bug: early_launch
+    CASE(early_copy, fill<<<1, 8, 0, streams[0]>>>(a, 7); order_streams(!bug); cudaMemcpyAsync(b, a, 32, cudaMemcpyDefault, streams[1])), // bug: early_copy
+    CASE(two_fills, fill_in_two_streams(!bug)),
     CASE(graph, run_graph(!bug)),
 
     CASE(skipped_by_lanes, skipped<<<1, 32>>>(a, 16, bug ? 32 : 16)),
@@ -414,7 +442,7 @@ static const struct {
     CASE(absent_source, partial_sum<<<1, 32>>>(a, 20, !bug)),
     CASE(stuck, stuck<<<1, THREADS>>>(THREADS + 32 * bug)),
     CASE(trap, quit<<<1, 1>>>(bug)),
-    CASE(too_many_threads, fill<<<1, 1024 + bug>>>(a, 0)),
+    CASE(too_many_threads, fill<<<1, 1024 + bug>>>(a, 0)), // bug: too_many_threads
 };
 // clang-format on
 
