@@ -3,4 +3,5 @@ FROM debian:bookworm-slim
 WORKDIR /opt/warpsim
 COPY . .
 RUN scripts/quickstart
+RUN bash -ec 'source scripts/setup.sh; need_packages gdb'
 CMD ["bash"]

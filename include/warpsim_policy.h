@@ -36,7 +36,9 @@ enum {
 /* Where a hook runs: on an SM, in a memory partition (its L2 slices and its DRAM channel), or in
  * the one dispatcher of blocks. */
 struct warpsim_context {
-    void *state; /* the plug-in's own for that place. It starts as zeros, and outlasts launches */
+    /* The plug-in's own for that place, or NULL if it asks for no bytes there. It starts as zeros,
+     * and outlasts launches. */
+    void *state;
     const double *options; /* in the order of their declaration */
     uint64_t *counters;    /* likewise. Add to them: they count for the launch at hand */
     uint64_t cycle;        /* of the core's clock */
@@ -172,11 +174,11 @@ struct warpsim_counter {
     const char *name, *unit, *meaning;
 };
 
-/* Names are of lower-case letters, digits and _. Any hook may be NULL. */
+/* Names are string literals of lower-case letters, digits and _. Any hook may be NULL. */
 struct warpsim_policy {
     uint32_t version; /* WARPSIM_POLICY_VERSION */
     const char *name;
-    const struct warpsim_option *options;   /* NULL, or up to one with no name */
+    const struct warpsim_option *options;   /* NULL, or a list that ends with {0} */
     const struct warpsim_counter *counters; /* likewise */
     size_t sm_state_bytes, partition_state_bytes, dispatcher_state_bytes;
 
@@ -189,7 +191,8 @@ struct warpsim_policy {
     void (*block_started)(struct warpsim_context *context, const struct warpsim_origin *block,
                           uint64_t warps);
 
-    /* An SM that has room; or WARPSIM_NONE, unless no block is resident anywhere. */
+    /* An SM that has room; or WARPSIM_NONE, unless no block is resident anywhere. It is asked
+     * again about a block that found no SM. */
     int (*place_block)(struct warpsim_context *context, const struct warpsim_placement *placement);
 
     /* A set below `set_count`, which must always be the same for one line. Lines are numbered

@@ -12,6 +12,7 @@ target=${4-}${prefix%/}
 OWN=lib/warpsim
 MANIFEST=$OWN/installed-files
 MANIFEST_HEADING="warpsim's installed files, format 1"
+LINKED_FROM_DOCS=(bench/README.md bench/accuracy_tool/*.csv bench/micro/follows.csv bench/micro/published)
 
 die() {
     printf 'make %s: %s\n' "$action" "$*" >&2
@@ -36,7 +37,7 @@ each_file() {
     done < <(files_in "$build" bin lib include share)
     while read -r file; do
         "$1" copy "$file" "$OWN/$file"
-    done < <(files_in . LICENSE README.md configs/*/ examples docs/*.md docs/*.png docs/*/)
+    done < <(files_in . LICENSE README.md configs/*/ examples docs/*.md docs/*.png docs/*/ "${LINKED_FROM_DOCS[@]}")
     "$1" copy_without_build_folder setup_environment $OWN/setup_environment
 
     while read -r file; do

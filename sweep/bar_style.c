@@ -14,11 +14,13 @@ static const char *const HATCHINGS[] = {
 
 static const char *const INKS[] = {"#000", "#fff"};
 
-size_t bar_shade_count(const struct plan *plan) {
-    for (size_t axis = 0; axis < plan->axis_count; axis++)
-        if (plan->axes[axis].labels.count > 1) return plan_stride(plan, axis);
-    return 1;
+size_t bar_hue_axis(const struct plan *plan) {
+    size_t axis = 0;
+    while (axis < plan->axis_count && plan->axes[axis].labels.count == 1) axis++;
+    return axis;
 }
+
+size_t bar_shade_count(const struct plan *plan) { return plan_stride(plan, bar_hue_axis(plan)); }
 
 void bar_define_hatchings(FILE *out) {
     fputs("<defs>\n", out);

@@ -9,6 +9,8 @@ struct box {
     double x, y, width, height;
 };
 
+// The count of axes, if none varies.
+size_t bar_hue_axis(const struct plan *plan);
 // Neighbouring points of one hue.
 size_t bar_shade_count(const struct plan *plan);
 // The SVG that bar_draw refers to.

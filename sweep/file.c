@@ -97,7 +97,7 @@ static bool is_key(const yaml_node_t *key, const char *name) {
 static bool read_one_setting(struct reader *reader, const yaml_node_t *key,
                              const yaml_node_t *value, struct setting_list *list) {
     struct setting setting = {text_of(reader->arena, "%s", name_of(key)), NULL,
-                              origin_of(reader, value), reader->folder};
+                              origin_of(reader, value), .folder = reader->folder};
     if (!read_text(reader, value, &setting.value)) return false;
     settings_add(reader->arena, list, setting);
     return true;

@@ -3,4 +3,4 @@
 #include "sweep/result.h"
 
 // Sets the result's state and detail. Gives the figures for result_store, or NULL.
-json_t *judge_run(const char *stats_path, int wait_status, bool records, struct result *result);
+json_t *judge_run(const struct plan *plan, size_t run, int wait_status, struct result *result);

@@ -17,12 +17,6 @@ const char *markup_of(struct arena *arena, const char *text) {
 
 static bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
-size_t count_characters(const char *text) {
-    size_t count = 0;
-    for (; *text; text++) count += starts_character(*text);
-    return count;
-}
-
 static const char *skip_characters(const char *text, size_t count) {
     for (; *text; text++)
         if (starts_character(*text) && !count--) break;
@@ -30,7 +24,7 @@ static const char *skip_characters(const char *text, size_t count) {
 }
 
 const char *shortened(struct arena *arena, const char *text, size_t most_characters) {
-    size_t count = count_characters(text), half = (most_characters - 1) / 2;
+    size_t count = utf8_character_count(text), half = (most_characters - 1) / 2;
     if (count <= most_characters) return text;
     return text_of(arena, "%.*s\u2026%s", (int)(skip_characters(text, half) - text), text,
                    skip_characters(text, count - half));

@@ -93,22 +93,31 @@ static size_t first_in_state(const struct plan *plan, const struct result *resul
     return run;
 }
 
+// A file that is not there fails a program at every point.
+static bool may_lack_a_file(const struct plan *plan, const struct result *results, size_t run) {
+    for (size_t point = 0; point < plan->point_count; point++)
+        if (results[plan_run_of(plan, point, run % plan->program_count)].state != RUN_FAILED)
+            return false;
+    return !plan_program_of(plan, run)->is_traces;
+}
+
 static void print_advice(const struct plan *plan, const struct result *results,
                          const char *folder) {
     size_t count = plan_run_count(plan), failed = first_in_state(plan, results, RUN_FAILED);
     if (failed < count) {
         printf("For a failure's cause, see %s/" RUN_STDERR ". --retry runs them again.\n",
                path_from(plan->arena, folder, plan_run_folder(plan, failed).text));
-        if (!plan_program_of(plan, failed)->is_traces)
+        if (may_lack_a_file(plan, results, failed))
             puts("A run works in a folder of its own: declare as an input any file that it opens "
                  "by a\nrelative path, unless an argument names it.");
     }
-    if (first_in_state(plan, results, RUN_DISCARDED) < count)
+    size_t discarded = first_in_state(plan, results, RUN_DISCARDED);
+    if (discarded < count && strstr(results[discarded].detail, CHANGED_MEANWHILE))
         puts("Runs share any file that has a full path: give an output a relative one, or "
              "--ignore it.");
     if (first_in_state(plan, results, RUN_QUEUED) < count)
         puts("The same command collects what is queued.");
-    else if (first_in_state(plan, results, RUN_KILLED) < count ||
+    else if (discarded < count || first_in_state(plan, results, RUN_KILLED) < count ||
              first_in_state(plan, results, RUN_MISSING) < count)
         puts("The same command runs what is not finished.");
 }

@@ -38,23 +38,38 @@ static const char *safe_name(struct arena *arena, const char *text) {
     return is_same_text(name, text) ? name : with_hash(arena, name, MOST_PART_BYTES, text);
 }
 
+// A variant's name stands alone.
+static const char *shown_name(const struct axis *axis) {
+    return is_same_text(axis->name, VARIANT_AXIS) ? "" : axis->name;
+}
+
+static const char *value_at(const struct plan *plan, size_t point, size_t axis) {
+    return plan->axes[axis].labels.items[plan_choice(plan, point, axis)];
+}
+
+const char *plan_label(const struct plan *plan, size_t point, size_t first_axis, size_t end_axis) {
+    const char *label = "";
+    for (size_t i = first_axis; i < end_axis; i++) {
+        const char *name = shown_name(&plan->axes[i]), *value = value_at(plan, point, i);
+        label = text_of(plan->arena, "%s%s%s%s%s", label, *label ? ", " : "", name,
+                        *name ? "=" : "", *value ? value : "none");
+    }
+    return label;
+}
+
 // A folder is named by its point's values, so it is found again when an axis has gained others.
 static struct point name_point(const struct plan *plan, size_t index) {
     struct arena *arena = plan->arena;
     if (!plan->axis_count) return (struct point){"baseline", "baseline"};
-    const char *label = "", *folder = "";
+    const char *folder = "";
     for (size_t i = 0; i < plan->axis_count; i++) {
-        const char *name = plan->axes[i].name,
-                   *value = plan->axes[i].labels.items[plan_choice(plan, index, i)];
-        if (is_same_text(name, VARIANT_AXIS)) name = "";
-        label = text_of(arena, "%s%s%s%s%s", label, i ? ", " : "", name, *name ? "=" : "",
-                        *value ? value : "none");
+        const char *name = shown_name(&plan->axes[i]);
         folder = text_of(arena, "%s%s%s%s%s", folder, i ? "," : "", safe_name(arena, name),
-                         *name ? "=" : "", safe_name(arena, value));
+                         *name ? "=" : "", safe_name(arena, value_at(plan, index, i)));
     }
     if (strlen(folder) > MOST_FOLDER_NAME_BYTES)
         folder = with_hash(arena, folder, MOST_FOLDER_NAME_BYTES, folder);
-    return (struct point){label, folder};
+    return (struct point){plan_label(plan, index, 0, plan->axis_count), folder};
 }
 
 void plan_name_parts(struct plan *plan) {

@@ -80,6 +80,8 @@ size_t plan_choice(const struct plan *plan, size_t point, size_t axis);
 size_t plan_baseline(const struct plan *plan, size_t point);
 // The same program's, at that point.
 size_t plan_baseline_run(const struct plan *plan, size_t run);
+// Its values on the axes from `first_axis` to before `end_axis`, such as "lrr, l1_size=16KB".
+const char *plan_label(const struct plan *plan, size_t point, size_t first_axis, size_t end_axis);
 // Works out the points and all folders' names, from the axes and the programs.
 void plan_name_parts(struct plan *plan);
 

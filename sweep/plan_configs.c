@@ -1,8 +1,9 @@
 // Resolves the config of every run. A program's settings follow those of the whole sweep, and the
-// point's come last.
+// point's come last. A plug-in's option is set only in the runs that have that plug-in.
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/counters.h"
 #include "base/selection.h"
 #include "sweep/plan.h"
 #include "tools/gpu_flags.h"
@@ -19,7 +20,7 @@ struct resolver {
 // With its paths as seen from the working directory.
 static const char *anchored_value(struct arena *arena, const struct setting *setting) {
     bool is_list = is_same_text(setting->name, "policy");
-    if (is_list && (!*setting->value || is_same_text(setting->value, NO_POLICY))) return NO_POLICY;
+    if (is_list && is_same_text(setting->value, NO_POLICY)) return NO_POLICY;
     if (!*setting->value || !(is_list || is_same_text(setting->name, "config") ||
                               is_same_text(setting->name, "inter_config_file")))
         return setting->value;
@@ -37,7 +38,8 @@ static struct gpu_flag flag_of(struct arena *arena, const struct setting *settin
     return (struct gpu_flag){FLAG_SET, text_of(arena, "%s=%s", setting->name, value)};
 }
 
-// As with the flags, but that a later GPU replaces an earlier one. NULL on failure.
+// As with the flags, but that a later GPU replaces an earlier one, and without plug-ins' options.
+// NULL on failure.
 static struct config *load(struct resolver *resolver, const struct setting_list *lists,
                            size_t list_count, const struct trace_gpu *trace_gpu) {
     struct arena scratch = {.escape = resolver->arena->escape};
@@ -48,7 +50,7 @@ static struct config *load(struct resolver *resolver, const struct setting_list 
             struct gpu_flag flag = flag_of(&scratch, &list->items[i]);
             if (flag.code == FLAG_GPU)
                 gpu = flag.value;
-            else
+            else if (!is_name_of_plugin_item(list->items[i].name))
                 gpu_flags_add(&flags, flag.code, flag.value, resolver->error);
         }
     if (gpu) gpu_flags_add(&flags, FLAG_GPU, gpu, resolver->error);
@@ -59,7 +61,7 @@ static struct config *load(struct resolver *resolver, const struct setting_list 
 }
 
 // Each setting is tried alone first, so that a message can name its line.
-static bool check_each(struct resolver *resolver, const struct setting_list *list) {
+static bool check_each_alone(struct resolver *resolver, const struct setting_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         struct setting pair[] = {{.name = "gpu", .value = CONFIG_DEFAULT_GPU}, list->items[i]};
         struct config *config =
@@ -70,14 +72,51 @@ static bool check_each(struct resolver *resolver, const struct setting_list *lis
     return true;
 }
 
-static bool check_all_settings(struct resolver *resolver) {
+static bool check_each_is_used(struct resolver *resolver, const struct setting_list *list) {
+    for (const struct setting *each = list->items; each < list->items + list->count; each++)
+        if (is_name_of_plugin_item(each->name) && !each->has_met_plugin)
+            return error_set(resolver->error, ERROR_CONFIG,
+                             "%s: no run that has this setting has a plug-in named '%.*s'",
+                             each->origin, (int)strcspn(each->name, "."), each->name);
+    return true;
+}
+
+static bool check_all_settings(struct resolver *resolver,
+                               bool (*check)(struct resolver *, const struct setting_list *)) {
     const struct request *request = resolver->request;
     for (size_t i = 0; i < request->program_count; i++)
-        if (!check_each(resolver, &request->programs[i].settings)) return false;
+        if (!check(resolver, &request->programs[i].settings)) return false;
     for (size_t i = 0; i < request->axis_count; i++)
         for (size_t choice = 0; choice < request->axes[i].labels.count; choice++)
-            if (!check_each(resolver, &request->axes[i].choices[choice])) return false;
-    return check_each(resolver, &request->settings);
+            if (!check(resolver, &request->axes[i].choices[choice])) return false;
+    return check(resolver, &request->settings);
+}
+
+static bool has_plugin_of(const struct gpu_config *gpu, const char *option) {
+    size_t bytes = strcspn(option, ".");
+    for (size_t i = 0; i < gpu->policy_count; i++) {
+        const char *name = gpu->policies[i].policy->name;
+        if (strlen(name) == bytes && strncmp(name, option, bytes) == 0) return true;
+    }
+    return false;
+}
+
+// Only a resolved config knows its plug-ins' names. NULL on failure.
+static const struct gpu_config *resolve_with_plugin_options(struct resolver *resolver,
+                                                            struct config *config,
+                                                            const struct setting_list *lists,
+                                                            size_t list_count) {
+    const struct gpu_config *gpu = config_resolve(config, resolver->error);
+    bool has_changed = false;
+    for (const struct setting_list *list = lists; gpu && list < lists + list_count; list++)
+        for (struct setting *each = list->items; each < list->items + list->count; each++) {
+            if (!is_name_of_plugin_item(each->name) || !has_plugin_of(gpu, each->name)) continue;
+            has_changed = each->has_met_plugin = true;
+            if (config_set(config, flag_of(resolver->arena, each).value, resolver->error)) continue;
+            blame(each->origin, resolver->error);
+            return NULL;
+        }
+    return has_changed ? config_resolve(config, resolver->error) : gpu;
 }
 
 static bool check_has_effect(const struct config *config, const struct setting_list *choice,
@@ -135,7 +174,7 @@ static bool resolve_run(struct resolver *resolver, size_t point, size_t program,
 
     struct config *config = load(resolver, lists, count, trace_gpu);
     if (!config) return false;
-    const struct gpu_config *gpu = config_resolve(config, error);
+    const struct gpu_config *gpu = resolve_with_plugin_options(resolver, config, lists, count);
     if (gpu && gpu->functional && !plan->records)
         error_set(error, ERROR_CONFIG, "-gpgpu_ptx_sim_mode is 1, so nothing would be timed");
     for (size_t i = 0; !error->kind && i < plan->axis_count; i++)
@@ -164,9 +203,9 @@ static bool resolve_program(struct resolver *resolver, size_t index) {
 bool plan_resolve_configs(struct plan *plan, const struct request *request, struct error *error) {
     struct resolver resolver = {plan, request, plan->arena, json_object(), error};
     plan->run_configs = ARENA_NEW(plan->arena, size_t, plan_run_count(plan));
-    bool is_sound = check_all_settings(&resolver);
+    bool is_sound = check_all_settings(&resolver, check_each_alone);
     for (size_t i = 0; is_sound && i < plan->program_count; i++)
         is_sound = resolve_program(&resolver, i);
     json_decref(resolver.indices);
-    return is_sound;
+    return is_sound && check_all_settings(&resolver, check_each_is_used);
 }

@@ -3,14 +3,16 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "report/utf8.h"
 #include "sweep/bar_style.h"
+#include "sweep/legend.h"
 #include "sweep/markup.h"
 #include "sweep/outputs.h"
 
 enum { PAGE_WIDTH = 672, BARS_HEIGHT = 170, MARGIN = 6, AXIS_WIDTH = 44, LINE_HEIGHT = 15 };
 enum { TEXT_SIZE = 11, SMALL_SIZE = 9, SWATCH_WIDTH = 16, SWATCH_HEIGHT = 10 };
 enum { NARROWEST_BAR = 5, LABELLED_BAR = 9, LEVEL_LABELLED_BAR = 22, WIDEST_BAR = 36 };
-enum { MOST_NAME_CHARACTERS = 28, MOST_LABEL_CHARACTERS = 90, TILT_DEGREES = 35 };
+enum { MOST_NAME_CHARACTERS = 28, TILT_DEGREES = 35 };
 
 struct plot {
     const struct speedups *speedups;
@@ -23,13 +25,13 @@ struct plot {
     double bar_width, mean_bar_width, gap_width;
     double left, right, top, bottom, width, height;
     double most, step; // on the vertical axis
+    struct legend legend;
     double legend_column_width;
-    size_t legend_columns;
 };
 
 // An estimate, as the reader's fonts are not known.
 static double width_of(const char *text, double size) {
-    return 0.6 * size * (double)count_characters(text);
+    return 0.6 * size * utf8_character_count(text);
 }
 
 static double widest(const struct words *texts, double size) {
@@ -38,18 +40,11 @@ static double widest(const struct words *texts, double size) {
     return width;
 }
 
-static const char *legend_label(const struct plot *plot, size_t index) {
-    return shortened(plot->arena, plot->plan->points[plot->points[index]].label,
-                     MOST_LABEL_CHARACTERS);
-}
-
 static const char *baseline_note(const struct plan *plan) {
     if (plan->against == NO_AXIS)
         return text_of(plan->arena, "Baseline: %s.", plan->points[0].label);
-    const struct axis *axis = &plan->axes[plan->against];
-    bool is_named = is_same_text(axis->name, VARIANT_AXIS);
-    return text_of(plan->arena, "Baseline: %s%s%s%s.", is_named ? "" : axis->name,
-                   is_named ? "" : "=", *axis->labels.items[0] ? axis->labels.items[0] : "none",
+    return text_of(plan->arena, "Baseline: %s%s.",
+                   plan_label(plan, 0, plan->against, plan->against + 1),
                    plan->axis_count > 1 ? ", with each bar's other settings" : "");
 }
 
@@ -131,24 +126,19 @@ static void lay_out_bars(struct plot *plot) {
     plot->height = LINE_HEIGHT + (plot->are_names_tilted ? longest * sin(TILT) : 0);
 }
 
-// A row of the legend is one hue's shades, if those fit.
 static void lay_out(struct plot *plot) {
     lay_out_bars(plot);
-    for (size_t i = 0; i < plot->point_count; i++)
+    struct legend *legend = &plot->legend;
+    *legend = legend_of(plot->plan, plot->points, plot->point_count);
+    for (size_t i = 0; i < legend->count; i++)
         plot->legend_column_width =
             fmax(plot->legend_column_width,
-                 width_of(legend_label(plot, i), TEXT_SIZE) + SWATCH_WIDTH + 2 * MARGIN);
-    size_t fitting = max_u64(
-        (size_t)((fmax(plot->right, PAGE_WIDTH) - plot->left) / plot->legend_column_width), 1);
-    size_t shades = 0, stride = bar_shade_count(plot->plan);
-    while (shades < plot->point_count && plot->points[shades] / stride == plot->points[0] / stride)
-        shades++;
-    plot->legend_columns = shades > 1 && shades <= fitting ? shades : fitting;
+                 width_of(legend->entries[i].label, TEXT_SIZE) + SWATCH_WIDTH + 2 * MARGIN);
+    double room = fmax(plot->right, PAGE_WIDTH) - plot->left;
+    legend_arrange(legend, max_u64((size_t)(room / plot->legend_column_width), 1));
 
-    double legend_width =
-        plot->legend_column_width * (double)min_u64(plot->legend_columns, plot->point_count);
-    plot->top =
-        3 * MARGIN + LINE_HEIGHT * (double)divide_up(plot->point_count, plot->legend_columns);
+    double legend_width = plot->legend_column_width * (double)legend->column_count;
+    plot->top = 3 * MARGIN + LINE_HEIGHT * (double)legend->row_count;
     plot->bottom = plot->top + BARS_HEIGHT;
     plot->height += plot->bottom + LINE_HEIGHT * (double)plot->notes.count + MARGIN;
     plot->width = MARGIN + fmax(plot->right,
@@ -255,14 +245,14 @@ static void draw_groups(const struct plot *plot) {
 }
 
 static void draw_legend(const struct plot *plot) {
-    for (size_t i = 0; i < plot->point_count; i++) {
-        size_t row = i / plot->legend_columns, column = i % plot->legend_columns;
-        double x = plot->left + plot->legend_column_width * (double)column,
-               y = MARGIN + LINE_HEIGHT * (double)row;
-        bar_draw(plot->plan, plot->points[i], (struct box){x, y, SWATCH_WIDTH, SWATCH_HEIGHT},
+    for (size_t i = 0; i < plot->legend.count; i++) {
+        const struct legend_entry *entry = &plot->legend.entries[i];
+        double x = plot->left + plot->legend_column_width * (double)entry->column,
+               y = MARGIN + LINE_HEIGHT * (double)entry->row;
+        bar_draw(plot->plan, entry->point, (struct box){x, y, SWATCH_WIDTH, SWATCH_HEIGHT},
                  plot->out);
         draw_text(plot, x + SWATCH_WIDTH + 4, y + SWATCH_HEIGHT - 1,
-                  (struct text_style){TEXT_SIZE, 0, "start", NULL}, legend_label(plot, i));
+                  (struct text_style){TEXT_SIZE, 0, "start", NULL}, entry->label);
     }
 }
 

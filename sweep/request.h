@@ -11,7 +11,8 @@
 // An option's value. The names `gpu` and `config` stand for those flags.
 struct setting {
     const char *name, *value, *origin;
-    const char *folder; // where its relative paths start; NULL for the working directory
+    const char *folder;  // where its relative paths start; NULL for the working directory
+    bool has_met_plugin; // for a plug-in's option: some run has that plug-in
 };
 
 struct setting_list {

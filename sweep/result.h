@@ -13,7 +13,7 @@ enum run_state {
     RUN_TIMEOUT,
     // The rest are not finished.
     RUN_KILLED,    // from outside
-    RUN_DISCARDED, // an input changed under it, or it could not be set up
+    RUN_DISCARDED, // an input changed under it, or its files could not be written
     RUN_STALE,     // its result is of another program, config or input
     RUN_QUEUED,
     RUN_MISSING,

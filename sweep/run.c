@@ -59,8 +59,7 @@ static bool check_inputs(struct runner *runner) {
     for (size_t i = 0; lists[i]; i++) {
         const struct input *changed = inputs_find_changed(runner->arena, lists[i]);
         if (changed)
-            return error_set(&runner->error, ERROR_IO, "%s changed during the sweep",
-                             changed->path);
+            return error_set(&runner->error, ERROR_IO, "%s" CHANGED_MEANWHILE, changed->path);
     }
     return true;
 }
@@ -166,6 +165,20 @@ static struct input_list loaded_files(struct runner *runner) {
     return loaded;
 }
 
+// A program that fails on a full disk deserves another try.
+static void check_disk_has_room(struct runner *runner) {
+    enum { LEAST_ROOM_BYTES = 1 << 20 };
+    const char *path = file_of(runner, "room");
+    int descriptor = open_file(runner, path, O_WRONLY | O_CREAT);
+    if (descriptor < 0) return;
+    int cause = posix_fallocate(descriptor, 0, LEAST_ROOM_BYTES);
+    if (close(descriptor) != 0) cause = errno;
+    unlink(path);
+    if (cause)
+        error_set(&runner->error, ERROR_IO, "it failed, and its folder takes no more: %s",
+                  strerror(cause));
+}
+
 // Gives the figures, if there are any.
 static json_t *carry_out(struct runner *runner, unsigned threads) {
     if (!write_config(runner) || !check_inputs(runner) ||
@@ -177,10 +190,10 @@ static json_t *carry_out(struct runner *runner, unsigned threads) {
     int wait_status = 0;
     bool has_ended = child > 0 && follow(runner, child, &wait_status);
     runner->result.host_seconds = monotonic_seconds() - start_seconds;
+    if (has_ended && wait_status) check_disk_has_room(runner);
     work_folder_tidy(runner->arena, runner->program);
-    if (child < 0 || !check_inputs(runner) || !has_ended) return NULL;
-    return judge_run(file_of(runner, RUN_STATS), wait_status, runner->plan->records,
-                     &runner->result);
+    if (runner->error.kind || !check_inputs(runner) || !has_ended) return NULL;
+    return judge_run(runner->plan, runner->run, wait_status, &runner->result);
 }
 
 int run_of_plan(const struct plan *plan, size_t run, unsigned threads) {

@@ -3,6 +3,9 @@
 #pragma once
 #include "sweep/plan.h"
 
+// How the detail of a run ends that was discarded for that.
+#define CHANGED_MEANWHILE " changed during the sweep"
+
 #define RUN_CONFIG "gpgpusim.config"
 #define RUN_STATS "stats.json"
 #define RUN_LOG "log.txt"

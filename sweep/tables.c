@@ -56,9 +56,9 @@ static struct table table_for(const struct speedups *speedups, FILE *out) {
     return table;
 }
 
+// One byte that is not UTF-8 would make most readers refuse the whole table.
 static void print_text(const struct table *table, const char *text) {
-    fputc(',', table->out);
-    csv_print_text(table->out, text ? text : "");
+    csv_print_next_text(table->out, text_in_utf8(table->plan->arena, text ? text : ""));
 }
 
 static void print_real(const struct table *table, double number) {

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "report/utf8.h"
+
 char *text_of(struct arena *arena, const char *format, ...) {
     va_list arguments, again;
     va_start(arguments, format);
@@ -37,20 +39,35 @@ bool words_have(const struct words *words, const char *word) {
     return false;
 }
 
+char *text_in_utf8(struct arena *arena, const char *text) {
+    char *mended = text_of(arena, "%s", text);
+    utf8_mend(mended);
+    return mended;
+}
+
+// A quote becomes '\'', and a byte that is not UTF-8 this, which is the longest.
+#define QUOTED_BYTE "'$'\\x%02x''"
+
+static char *add_quoted(char *end, const char *word, const char *mended) {
+    bool is_quoted = !*word || strpbrk(mended, " \t\r\n'\"\\$`&|;<>()[]{}*?#~!");
+    if (is_quoted) *end++ = '\'';
+    for (; *word; word++, mended++)
+        if (*word != *mended)
+            end += sprintf(end, QUOTED_BYTE, (unsigned char)*word);
+        else
+            end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+    if (is_quoted) *end++ = '\'';
+    return end;
+}
+
 char *words_quoted(struct arena *arena, const struct words *words) {
-    static const char QUOTED_QUOTE[] = "'\\''";
     size_t most_bytes = 1;
     for (size_t i = 0; i < words->count; i++)
-        most_bytes += strlen(words->items[i]) * strlen(QUOTED_QUOTE) + strlen(" ''");
+        most_bytes += strlen(words->items[i]) * strlen(QUOTED_BYTE) + strlen(" ''");
     char *text = arena_alloc(arena, most_bytes, 1), *end = text;
     for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-        bool is_quoted = !*word || strpbrk(word, " \t\r\n'\"\\$`&|;<>()[]{}*?#~!");
         if (i) *end++ = ' ';
-        if (is_quoted) *end++ = '\'';
-        for (; *word; word++)
-            end = *word == '\'' ? stpcpy(end, QUOTED_QUOTE) : mempcpy(end, word, 1);
-        if (is_quoted) *end++ = '\'';
+        end = add_quoted(end, words->items[i], text_in_utf8(arena, words->items[i]));
     }
     return text;
 }

@@ -14,6 +14,8 @@ struct words {
 static inline bool is_same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 char *text_of(struct arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// With '?' for each byte that is no part of a character.
+char *text_in_utf8(struct arena *arena, const char *text);
 
 // `path` as seen from `folder`, which may be NULL for the working directory.
 char *path_from(struct arena *arena, const char *folder, const char *path);
@@ -23,5 +25,5 @@ char *folder_of(struct arena *arena, const char *path);
 // The list keeps the word itself.
 void words_add(struct arena *arena, struct words *words, const char *word);
 bool words_have(const struct words *words, const char *word);
-// As one would type them to a shell.
+// As one would type them to a shell. It is UTF-8, whatever they are.
 char *words_quoted(struct arena *arena, const struct words *words);

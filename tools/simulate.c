@@ -91,8 +91,8 @@ static bool explain_gaps(const struct program *program, const struct outcome *ou
 }
 
 // Ends the reports, and ends as the program did unless that would hide a failure.
-static int finish_run(const struct program *program, struct reports *reports,
-                      const struct outcome *outcome) {
+static int finish_run(const struct run_info *run, const struct program *program,
+                      struct reports *reports, const struct outcome *outcome) {
     reports_finish(reports, outcome->wait_status);
     int signal = WIFSIGNALED(outcome->wait_status) ? WTERMSIG(outcome->wait_status) : 0;
     if (signal == SIGINT && isatty(STDERR_FILENO)) fputc('\n', stderr); // after the echoed ^C
@@ -104,6 +104,10 @@ static int finish_run(const struct program *program, struct reports *reports,
                 "warpsim: signal %d (%s) ended the program; the reports hold the launches "
                 "that finished\n",
                 signal, strsignal(signal));
+        if (run->gpu->policy_count && (signal == SIGSEGV || signal == SIGFPE))
+            fputs("warpsim: a plug-in's hook may be the cause; its state is NULL in a place for "
+                  "which it asks for no bytes\n",
+                  stderr);
         die_by_signal(signal);
         return 128 + signal;
     }
@@ -124,8 +128,9 @@ static int run_found_program(struct run_flags *flags, const struct run_info *run
     bool has_run = supervise(program ? program->path : "/proc/self/exe", flags->command, reports,
                              &outcome, &error);
     trace_folder_tidy(&flags->recording);
-    int status = has_run ? finish_run(flags->may_run_nothing ? NULL : program, reports, &outcome)
-                         : fail_to_start(&error);
+    int status = has_run
+                     ? finish_run(run, flags->may_run_nothing ? NULL : program, reports, &outcome)
+                     : fail_to_start(&error);
     if (!status && flags->reports.check && !outcome.process_count) status = EXIT_TROUBLE;
     reports_free(reports);
     trace_folder_tell(&flags->recording);

@@ -18,9 +18,8 @@ static const char help[] =
     "       warpsim sweep [FLAGS] --vary NAME=V1,V2,... -o DIR --traces TRACES\n"
     "       warpsim sweep [FLAGS] --file FILE -o DIR\n\n"
     "Runs each program at each point of the cross product of the values, side by side. The first\n"
-    "point is the baseline. DIR gets results.csv, kernels.csv, index.html and speedup.svg. The "
-    "same\n"
-    "command again runs only what is missing.\n\n" GPU_FLAG_HELP
+    "point is the baseline. DIR gets results.csv, kernels.csv, index.html and speedup.svg.\n"
+    "The same command again runs only what is missing.\n\n" GPU_FLAG_HELP
     "  --vary NAME=LIST  an option, `gpu` or `config`, and its values; may be repeated\n"
     "  --against NAME    compare each point with the one that has this axis's first value\n"
     "  -f, --file FILE   a sweep file, for several programs, named variants, values with commas\n"
@@ -183,7 +182,7 @@ static bool ask_for_settings(struct request *request, const struct run_flags *ru
         const char *origin = flag->code == FLAG_GPU ? "--gpu" : "--config";
         if (flag->code != FLAG_SET)
             settings_add(request->arena, &request->settings,
-                         (struct setting){origin + strlen("--"), flag->value, origin, NULL});
+                         (struct setting){origin + strlen("--"), flag->value, .origin = origin});
         else if (!ask_for_setting(request, flag->value, error))
             return false;
     }
@@ -197,8 +196,10 @@ static bool ask_for_axis(struct request *request, const char *text, struct error
     struct setting setting;
     if (!parse_setting(arena, "--vary", text, &setting, error)) return false;
     struct axis_request *axis = request_add_axis(request, setting.name, setting.origin);
-    for (char *rest = text_of(arena, "%s", setting.value); (setting.value = strsep(&rest, ","));)
+    for (char *rest = text_of(arena, "%s", setting.value); (setting.value = strsep(&rest, ","));) {
+        setting.value += strspn(setting.value, " ");
         settings_add(arena, axis_add_choice(arena, axis, setting.value), setting);
+    }
     return true;
 }
 

@@ -21,8 +21,8 @@ bool set_policy(const struct assignment *assignment) {
          name = strtok_r(NULL, ":", &rest)) {
         text_file_locate(name, assignment->file, found);
         if (!realpath(found, full))
-            return error_set(assignment->error, ERROR_CONFIG, "cannot read %s: %s", name,
-                             strerror(errno));
+            return error_set(assignment->error, ERROR_CONFIG, "cannot read %s: %s%s", name,
+                             strerror(errno), strchr(name, ',') ? "; put : between plug-ins" : "");
         if (strpbrk(full, ":#\"\t\r\n") || strstr(full, "  "))
             return error_set(assignment->error, ERROR_CONFIG,
                              "a config cannot name %s, for its :, #, quote or blanks; move it",
@@ -52,7 +52,13 @@ bool plugin_option_store(struct config *config, const char *name, const char *te
     return true;
 }
 
+// What follows a list that lacks its end is seldom a pointer into a library.
 static bool check_name(const char *name, const char *path, struct error *error) {
+    if (name && !dladdr(name, &(Dl_info){0}))
+        return error_set(error, ERROR_CONFIG,
+                         "the plug-in %s has a name that is no string literal; its options and its "
+                         "counters must each end with {0}",
+                         path);
     return (name && *name && strlen(name) <= MOST_NAME_BYTES &&
             !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")]) ||
            error_set(error, ERROR_CONFIG,

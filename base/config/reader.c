@@ -246,7 +246,7 @@ bool config_set(struct config *config, const char *setting, struct error *error)
     bool fits = snprintf(copy, sizeof copy, "%s", setting + (setting[0] == '-')) < (int)sizeof copy;
     char *value = copy;
     const char *name = strsep(&value, "=");
-    if (!fits || !value || !*name || !*value)
+    if (!fits || !value || !*name || (!*value && strcmp(name, "policy") != 0))
         return error_set(error, ERROR_CONFIG,
                          "'%.80s' is not NAME=VALUE, such as gpgpu_shader_registers=16384",
                          setting);

@@ -21,8 +21,15 @@ from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "slurm" / "usr"
 PATIENCE_SECONDS = 60
+ADDRESS = "127.0.0.1"
 # What would point Slurm's tools at another cluster, or change what they do.
 SETTINGS = ("SLURM_", "SBATCH_", "SQUEUE_", "SCANCEL_", "SINFO_")
+
+# Slurm listens on every address, or on that of the host's name, so its daemons are told this name.
+HOST_NAME_SOURCE = b"""
+#include <stdio.h>
+int gethostname(char *name, size_t bytes) { return snprintf(name, bytes, "localhost") < 0; }
+"""
 
 CONFIG = """
 ClusterName=warpsim
@@ -52,14 +59,6 @@ PartitionName=batch Nodes=localhost Default=YES
 """
 
 
-def own_address() -> str | None:
-    """Slurm can listen on every address, or on the one that this host's name has."""
-    try:
-        return socket.gethostbyname(socket.gethostname())
-    except OSError:
-        return None
-
-
 def daemon_path(name: str) -> str:
     """Some releases of Debian add -wlm to the name."""
     return str(min(PROGRAMS.glob(f"sbin/{name}*")))
@@ -68,8 +67,6 @@ def daemon_path(name: str) -> str:
 def why_not() -> str | None:
     if not (PROGRAMS / "bin/sbatch").exists():
         return "no Slurm in build/slurm: test/run unpacks Debian's"
-    if not (own_address() or "").startswith("127."):
-        return "Slurm would listen beyond loopback, as /etc/hosts does not put this host there"
     return None
 
 
@@ -83,7 +80,7 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 def free_ports() -> list[int]:
     with socket.socket() as first, socket.socket() as second:
         for each in first, second:
-            each.bind((own_address(), 0))
+            each.bind((ADDRESS, 0))
         return [first.getsockname()[1], second.getsockname()[1]]
 
 
@@ -95,6 +92,7 @@ class Cluster:
             "SLURM_CONF": str(folder / "slurm.conf"),
             "PATH": f"{PROGRAMS / 'bin'}{os.pathsep}{os.environ['PATH']}",
         }
+        self.preload = {"LD_PRELOAD": str(folder / "host_name.so")}
         self.daemons: list[subprocess.Popen[bytes]] = []
 
     def environment(self, base: dict[str, str] | None = None) -> dict[str, str]:
@@ -123,7 +121,7 @@ class Cluster:
         with open(self.folder / "daemons.log", "a") as log:
             daemon = subprocess.Popen(
                 command,
-                env=self.environment(),
+                env={**self.environment(), **self.preload},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -133,8 +131,17 @@ class Cluster:
         stack.callback(daemon.kill)  # there is no state to save
         self.daemons.append(daemon)
 
+    def rename_host(self) -> None:
+        """The loader only warns of a library that it cannot preload, so its effect is checked."""
+        build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", self.preload["LD_PRELOAD"]]
+        subprocess.run(build, input=HOST_NAME_SOURCE, check=True)
+        name = subprocess.check_output(["hostname"], env={**os.environ, **self.preload}, text=True)
+        assert name == "localhost\n", "Slurm would listen beyond loopback"
+        assert socket.gethostbyname("localhost") == ADDRESS
+
     def start(self, stack: ExitStack) -> None:
         folder = self.folder
+        self.rename_host()
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
         files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
@@ -161,7 +168,7 @@ def slurm_cluster(cpus: int, max_array_size: int = 1001) -> Iterator[Cluster]:
         cluster = Cluster(folder)
         (folder / "slurm.conf").write_text(
             CONFIG.format(
-                address=own_address(),
+                address=ADDRESS,
                 ports=cluster.ports,
                 user=getpass.getuser(),
                 folder=folder,

@@ -78,7 +78,7 @@ class Sweeper:
 
     def rows(self, table="results", out="out"):
         path = self.folder / out / f"{table}.csv"
-        with open(path, newline="", errors="surrogateescape") as file:
+        with open(path, newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file, strict=True))
 
     def column(self, name, **more):

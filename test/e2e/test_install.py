@@ -1,5 +1,6 @@
 """make install, uninstall and deb, and every part of warpsim from a copy that has been moved."""
 
+import csv
 import json
 import re
 import shutil
@@ -57,7 +58,6 @@ def test_every_command(prefix, tmp_path, cuda):
         warpsim replay --stats replay.json traces
         accel-sim.out -config "$PREFIX/lib/warpsim/configs/V100/gpgpusim.config"
         warpsim disasm "$1"
-        warpsim sweep --gpu V100 --vary gpgpu_scheduler=gto,lrr -o sweep -- "$1" 1
         source "$PREFIX/lib/warpsim/setup_environment"
         echo "root $WARPSIM_ROOT"; "$1" 1; warpsim_deactivate; echo "left ${LD_PRELOAD-nothing}"
     """
@@ -67,7 +67,6 @@ def test_every_command(prefix, tmp_path, cuda):
     assert "add_table is limited by" in output
     assert output.count("gpu_tot_sim_cycle") == 3  # accel-sim.out's two, and the plain swap's one
     assert "add_table" in (tmp_path / "run.html").read_text()
-    assert len((tmp_path / "sweep/results.csv").read_text().splitlines()) == 3
     for name in "run", "replay":
         assert len(json.loads((tmp_path / f"{name}.json").read_text())["launches"]) == 2
 
@@ -116,14 +115,21 @@ def test_the_mpi_meter(prefix, tmp_path):
     assert (region["counters"]["fill_bytes"], region["host"]["host_mpi_sent_bytes"]) == (20, 7)
 
 
-def test_an_example_plug_in(prefix, tmp_path, cuda):
+def test_an_example_plug_in_is_swept(prefix, tmp_path, cuda):
     script = """export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
         cp "$PREFIX/lib/warpsim/examples/policies/srrip.c" my.c
         cc -shared -fPIC $(pkg-config --cflags warpsim) -o my.so my.c
-        warpsim run --set policy=my.so --stats run.json -- "$1" 1
+        warpsim sweep --gpu V100 --vary policy=none,my.so --set srrip.bits=3 -o out -- "$1" 1
     """
     shell(prefix, tmp_path, script, cuda.build("launches"))
-    assert "srrip.promotions" in (tmp_path / "run.json").read_text()
+    rows = csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines())
+    assert [row["srrip.promotions"].isdigit() for row in rows] == [False, True]
+
+
+def test_the_links_of_the_installed_manual_lead_somewhere(prefix):
+    for page in (prefix / "lib/warpsim").rglob("*.md"):
+        for link in re.findall(r"\]\((?!https?:)([^)\s#]+)", page.read_text()):
+            assert (page.parent / link).exists(), page
 
 
 def test_pkg_config_leads_no_linker_to_our_runtime(prefix, tmp_path):
@@ -191,6 +197,7 @@ def test_the_debian_package(tmp_path, cuda):
 
 
 def test_the_dockerfile_runs_only_what_ci_runs():
-    commands = re.findall(r"^RUN (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
-    assert commands
-    assert all(f" {command}\n" in (ROOT / ".ci/run").read_text() for command in commands)
+    script, packages = re.findall(r"^RUN (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert f" {script}\n" in (ROOT / ".ci/run").read_text()
+    assert packages == "bash -ec 'source scripts/setup.sh; need_packages gdb'"
+    assert re.search(r"TEST_PACKAGES=\([^)]*\bgdb\b", (ROOT / "scripts/setup.sh").read_text())

@@ -41,7 +41,7 @@ def run(sim, build):
 
     def run(kernel, *sets, flags=()):
         names = {each.split(".")[0] for each in sets if "." in each or "=" not in each}
-        policy = ":".join(str(build(name)) for name in sorted(names)) or "none"
+        policy = ":".join(str(build(name)) for name in sorted(names))
         sets = [*SMALL_GPU, f"policy={policy}", *(each for each in sets if "=" in each)]
         return replay(sim, write_traces(sim, kernel), "--gpu=V100", *flags, sets=sets)
 
@@ -254,6 +254,8 @@ def test_a_plug_in_that_cannot_be_used_is_refused_before_the_run(sim, build):
         ([f"policy={build('probe', '-DVERSION=99')}"], "is for version 99 of warpsim_policy.h"),
         ([f"policy={build('probe', '-Dwarpsim_policy=other')}"], "does not define the symbol"),
         ([f"policy={build('probe', '-DNAME=NULL')}"], "has the name ''"),
+        ([f"policy={build('probe', '-DNAME=(char *)1')}"], "must each end with {0}"),
+        ([f"policy={probe},{probe}"], "put : between plug-ins"),
         (["policy=absent.so"], "cannot read absent.so: No such file"),
         (["policy=text.so"], "cannot load the plug-in"),
         ([f"policy={probe}:{probe}"], "two plug-ins named probe"),
@@ -337,6 +339,25 @@ def test_the_texts_of_a_counter_stay_text(sim):
     assert stats["definitions"]["wordy.seen"]["meaning"] == "Caf?"
     merged = passed(sim.warpsim("merge", "--csv", "-e", "wordy.seen", "stats.json")).stdout
     assert """,wordy.seen,"'=hits, misses",""" in merged
+
+
+STATELESS = """
+#include <warpsim_policy.h>
+static void count(warpsim_context *context, const warpsim_origin *, uint64_t) {
+    ++*static_cast<int *>(context->state);
+}
+const struct warpsim_policy warpsim_policy = {
+    .version = WARPSIM_POLICY_VERSION, .name = "stateless", .block_started = count};
+"""
+
+
+@pytest.mark.plain_build
+def test_a_crash_points_to_the_plug_in_which_may_be_in_cpp(sim):
+    (sim.folder / "my.cpp").write_text(STATELESS)
+    passed(sim.execute("c++", "-shared", "-fPIC", f"-I{BUILD}/include", "my.cpp", "-o", "my.so"))
+    result = sim.warpsim("replay", "--set=policy=my.so", write_traces(sim, walk([0])))
+    assert result.returncode
+    assert "a plug-in's hook may be the cause" in result.stderr
 
 
 READER = """

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import BUILD, EXAMPLES, WARPSIM, passed
+from harness import BUILD, EXAMPLES, PROGRAMS, WARPSIM, passed
 from sweeper import GPU, TWO_SIZES
 
 plain_build = pytest.mark.plain_build
@@ -72,7 +72,8 @@ def test_arguments_arrive_as_typed_and_stay_text(sweep):
     sweep(*GPU, "--vary", "gpu_name=@x,<b>&", "--", "./=cmd", "echo", *words)
     printed = (sweep.run_folders()[0] / "stdout.txt").read_bytes()
     assert printed.split(b"\0")[:-1] == list(map(os.fsencode, words))
-    assert shlex.split(sweep.column("command")[0]) == ["./=cmd", "echo", *words]
+    split = subprocess.check_output(["bash", "-c", "printf '%s\\0' " + sweep.column("command")[0]])
+    assert split == b"./=cmd\0echo\0" + printed
     assert sweep.column("program") == ["'=cmd"] * 2
     assert sweep.column("gpu_name") == ["'@x", "<b>&"]
     assert "=cmd at gpu_name=<b>&: 1.00" in bars_of(plot_of(sweep))
@@ -159,6 +160,7 @@ def test_failures_are_shown_and_every_mean_is_over_the_same_programs(sweep, tmp_
     assert f"{means[1]:.3f}  l1_size=32KB" in said
     caveat = "Every mean is over the same 2 of 4 programs, without late, early."
     assert caveat in said
+    assert "declare as an input" not in said, "each program has run somewhere"
 
     plot = plot_of(sweep)
     bars = bars_of(plot)
@@ -219,18 +221,44 @@ def test_a_baseline_for_each_size(sweep):
     assert len(bars_of(plot_of(sweep))) == 2
 
 
+def build_plug_in(source, library):
+    subprocess.check_call(["cc", "-shared", "-fPIC", f"-I{BUILD}/include", "-o", library, source])
+
+
+@plain_build
+def test_many_points_have_a_legend_of_hues_and_shades(sweep):
+    sizes, schedulers = ["8KB", "16KB", "24KB", "32KB", "48KB"], ["gto", "lrr", "old"]
+    axes = [f"gpgpu_scheduler={', '.join(schedulers)}", f"l1_size={','.join(sizes)}"]
+    sweep(*GPU, "--vary", axes[0], "--vary", axes[1], "--", "false", status=1)
+    labels = [text.text for text in plot_of(sweep).findall(f"{SVG}text") if "=" in text.text]
+    assert labels == [
+        *(f"gpgpu_scheduler={name}" for name in schedulers),
+        *(f"l1_size={size}" for size in sizes),
+        "Baseline: gpgpu_scheduler=gto, l1_size=8KB.",
+    ]
+
+
+@plain_build
+def test_an_illegal_choice_is_told_as_the_plug_in_s(sweep):
+    build_plug_in(PROGRAMS / "probe_policy.c", sweep.folder / "probe.so")
+    sweep(*GPU, "--set", "policy=probe.so", "--set", "probe.warp=3", "--", "./swept", status=1)
+    assert sweep.column("detail")[0].startswith("the plug-in probe made an illegal choice on SM")
+
+
 @plain_build
 def test_plug_ins_are_points_and_their_counters_are_columns(sweep):
-    def build(name, target):
-        flags = ["-shared", "-fPIC", f"-I{BUILD}/include", "-o", sweep.folder / target]
-        subprocess.check_call(["cc", *flags, EXAMPLES / f"policies/{name}.c"])
-
-    text = "version: 1\nvariants:\n  none:\n  near: {policy: my.so, stride.degree: 3}\n"
+    text = "version: 1\nvariants:\n  none:\n  near: {policy: my.so}\n"
     sweep.write("sub/s.yml", text + "programs: {swept: ../swept}")
-    build("stride", "sub/my.so")
-    sweep(*GPU, "-f", "sub/s.yml", out="named")
-    stats = json.loads((sweep.run_folders("named")[1] / "stats.json").read_text())
-    assert stats["config"]["stride.degree"] == 3
+    build_plug_in(EXAMPLES / "policies/stride.c", sweep.folder / "sub/my.so")
+    sweep(*GPU, "-f", "sub/s.yml", "--vary", "stride.degree=1,3", out="named")
+    stats = [json.loads((each / "stats.json").read_text()) for each in sweep.run_folders("named")]
+    assert [each["config"].get("stride.degree") for each in stats] == [None, None, 1, 3]
+    for setting, message in [
+        ("stride.degre=1", "swept at near: unknown option -stride.degre"),
+        ("stride.degree=x", "--set stride.degree=x: -stride.degree needs a number"),
+        ("strid.degree=1", "has a plug-in named 'strid'"),
+    ]:
+        assert message in sweep(*GPU, "-f", "sub/s.yml", "--set", setting, status=2)
 
     command = (*GPU, "--vary", "policy=,./sub/my.so", "--", "./swept")
     sweep(*command)

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, passed
+from harness import BUILD, WARPSIM, passed
 from slurm_cluster import wait_until
 from sweeper import GPU, TWO_SIZES
 
@@ -116,6 +116,17 @@ def test_a_program_that_is_rebuilt_meanwhile_gives_no_result(sweep):
         sweep.write("gate", "")
         sweep.finish(process, 1)
     assert sweep.column("status") == ["ok", "discarded", "discarded"]
+
+
+@pytest.mark.parametrize(
+    ("most_bytes", "script"), [(50_000, "./swept"), (500_000, "./swept && truncate -s 1M big")]
+)
+def test_a_run_that_the_disk_had_no_room_for_runs_again(sweep, sim, most_bytes, script):
+    words = (*GPU, "--input", "swept", "--", "sh", "-c", script)
+    sim.execute("prlimit", f"--fsize={most_bytes}", WARPSIM, "sweep", "-o", "out", *words)
+    (row,) = sweep.rows()
+    assert (row["status"], row["detail"].split(": ")[-1]) == ("discarded", "File too large")
+    assert "1 to go" in sweep(*words)
 
 
 def test_a_large_input_is_linked_and_known_by_its_time_and_its_ends(sweep):

@@ -29,8 +29,7 @@ def listening_addresses(ports):
 @pytest.fixture
 def cluster(sweep):
     with slurm_cluster(cpus=5, max_array_size=3) as cluster:
-        addresses = list(listening_addresses(cluster.ports))
-        assert [address.split(".")[0] for address in addresses] == ["127", "127"]
+        assert list(listening_addresses(cluster.ports)) == ["127.0.0.1"] * 2
         sweep.prepare = cluster.environment
         yield cluster
 
