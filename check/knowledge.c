@@ -21,6 +21,20 @@ uint64_t knowledge_time(const struct knowledge *knowledge, uint64_t key) {
     return knowledge && knowledge->key == key ? knowledge->time : 0;
 }
 
+void knowledge_read(const struct knowledge *knowledge, uint64_t first_key, uint64_t count,
+                    uint64_t *times) {
+    while (knowledge && knowledge->bit >= count)
+        knowledge = knowledge->sides[(first_key & knowledge->bit) != 0];
+    if (!knowledge || knowledge->key - first_key >= count) return;
+    if (knowledge->bit) {
+        knowledge_read(knowledge->sides[0], first_key, count, times);
+        knowledge_read(knowledge->sides[1], first_key, count, times);
+    } else {
+        uint64_t *time = &times[knowledge->key - first_key];
+        *time = max_u64(*time, knowledge->time);
+    }
+}
+
 static struct knowledge *retain(struct knowledge *node) {
     node->references++;
     return node;
@@ -76,7 +90,11 @@ static struct knowledge *join(struct knowledge *a, struct knowledge *b) {
 
 void knowledge_join(struct knowledge **own, struct knowledge *more) {
     if (!more) return;
-    struct knowledge *before = *own;
+    struct knowledge *before;
+    // A branch that nobody shares is changed in place.
+    while ((before = *own) && before->references == 1 && before->bit > more->bit &&
+           above(more->key, before->bit) == before->key)
+        own = &before->sides[(more->key & before->bit) != 0];
     *own = before ? join(before, more) : retain(more);
     release(before);
 }

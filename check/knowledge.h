@@ -10,6 +10,9 @@ struct knowledge;
 
 // 0 for a key that it lacks.
 uint64_t knowledge_time(const struct knowledge *knowledge, uint64_t key);
+// Raises `times` to those of `count` keys. That is a power of two, and divides `first_key`.
+void knowledge_read(const struct knowledge *knowledge, uint64_t first_key, uint64_t count,
+                    uint64_t *times);
 
 // These replace `*own`, which holds a reference.
 void knowledge_join(struct knowledge **own, struct knowledge *more);

@@ -72,9 +72,12 @@ static bool knows(const struct checked_warp *warp, unsigned lane, uint64_t key, 
            (warp->lanes && knowledge_time(warp->lanes[lane].known, key) > epoch);
 }
 
-static uint64_t common_time(const struct checked_warp *warp, enum key_kind kind, unsigned thread) {
-    uint64_t key = key_of(warp->block->key, kind, thread);
-    return max_u64(knowledge_time(warp->known, key), knowledge_time(warp->block->known, key));
+// Raises 32 times, of a warp's threads or a block's warps, to what all this warp's lanes know.
+static void read_common(const struct checked_warp *warp, enum key_kind kind, unsigned first_thread,
+                        uint64_t times[WARP_LANES]) {
+    uint64_t key = key_of(warp->block->key, kind, first_thread);
+    knowledge_read(warp->known, key, WARP_LANES, times);
+    knowledge_read(warp->block->known, key, WARP_LANES, times);
 }
 
 const struct warp_memo *order_memo(struct checked_warp *warp) {
@@ -89,23 +92,24 @@ const struct warp_memo *order_memo(struct checked_warp *warp) {
     forget_memos_sources(memo);
     knowledge_join(&memo->warps_known, warp->known);
     knowledge_join(&memo->blocks_known, block->known);
-    for (unsigned first = 0; first < thread_count; first += WARP_LANES) {
-        uint64_t copies = block->copies_in_flight ? common_time(warp, KEY_WARP_COPIES, first) : 0;
-        memo->warps[first / WARP_LANES] = common_time(warp, KEY_WARP, first);
-        for (unsigned thread = first; copies && thread < first + WARP_LANES; thread++)
-            memo->copies[thread] = max_u64(memo->copies[thread], copies);
-    }
+    uint64_t copies[WARP_LANES] = {0};
+    read_common(warp, KEY_WARP, 0, memo->warps);
+    if (block->copies_in_flight) read_common(warp, KEY_WARP_COPIES, 0, copies);
+    for (unsigned other = 0; other < block->warp_count; other++)
+        for (unsigned lane = 0; copies[other] && lane < WARP_LANES; lane++) {
+            uint64_t *time = &memo->copies[other * WARP_LANES + lane];
+            *time = max_u64(*time, copies[other]);
+        }
     return memo;
 }
 
-// Of a stamp from its own block. The copies of single threads are looked up only when needed.
-static bool warp_follows(struct checked_warp *warp, uint64_t stamp) {
+// The copies of single threads are looked up only when needed.
+bool order_warp_follows(struct checked_warp *warp, uint64_t stamp) {
     const struct warp_memo *memo = order_memo(warp);
     if (!memo) return false;
-    unsigned thread = stamp_thread(stamp);
+    unsigned first_thread = stamp_thread(stamp) & -WARP_LANES;
     if (stamp & STAMP_IN_FLIGHT && !memo_follows(memo, stamp))
-        warp->memo->copies[thread] =
-            max_u64(memo->copies[thread], common_time(warp, KEY_COPIES, thread));
+        read_common(warp, KEY_COPIES, first_thread, &warp->memo->copies[first_thread]);
     return memo_follows(memo, stamp);
 }
 
@@ -119,7 +123,7 @@ static bool follows_in_block(const struct checked_warp *warp, unsigned lane, uin
 }
 
 bool order_plainly_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
-    return follows_in_block(warp, lane, stamp) || warp_follows(warp, stamp);
+    return follows_in_block(warp, lane, stamp) || order_warp_follows(warp, stamp);
 }
 
 bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
@@ -129,7 +133,7 @@ bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp) {
     uint64_t epoch = stamp_epoch(stamp), key = owner->block_key;
     unsigned thread = stamp_thread(stamp);
     if (stamp & STAMP_IN_FLIGHT)
-        return warp_follows(warp, stamp) ||
+        return order_warp_follows(warp, stamp) ||
                knows(warp, lane, key_of(key, KEY_WARP_COPIES, thread), epoch) ||
                knows(warp, lane, key_of(key, KEY_COPIES, thread), epoch);
     if (key == block->key && order_plainly_follows(warp, lane, stamp)) return true;

@@ -50,6 +50,8 @@ void order_free_block(struct checked_block *block);
 bool order_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp);
 // Likewise for a stamp of its own block, leaving out what single threads have released.
 bool order_plainly_follows(struct checked_warp *warp, unsigned lane, uint64_t stamp);
+// Likewise, by what all its lanes have acquired.
+bool order_warp_follows(struct checked_warp *warp, uint64_t stamp);
 void order_meet(struct checked_warp *warp, uint32_t lanes);
 // A shuffle or a vote orders none of its lanes' writes. But their reads before it are over, and it
 // passes on what they have acquired. Cooperative groups count on both.

@@ -23,6 +23,8 @@ struct pass {
     const struct access *access;
     uint64_t first_stamp, floor_stamp; // all below the second come before
     bool has_raced;                    // in this lane
+    uint32_t lanes;
+    const struct warp_memo *memo; // may be NULL
 };
 
 bool races_party(const struct checker *checker, uint64_t stamp, enum plane plane,
@@ -101,6 +103,7 @@ static void report(struct pass *pass, unsigned lane, uint64_t stamp, enum plane 
 ALWAYS_INLINE bool follows(const struct pass *pass, unsigned lane, uint64_t stamp) {
     uint64_t own = pass->first_stamp + ((uint64_t)lane << STAMP_THREAD);
     return LIKELY(stamp < pass->floor_stamp) || (stamp ^ own) >> STAMP_THREAD == 0 ||
+           (pass->memo && memo_follows(pass->memo, stamp)) ||
            order_follows(pass->access->warp, lane, stamp);
 }
 
@@ -191,6 +194,39 @@ ALWAYS_INLINE bool quickly_follows(uint64_t stamp, uint64_t earlier, uint64_t fl
            (memo && memo_follows(memo, earlier));
 }
 
+// Whether no lane of the warp races in reading the cell, and at most the first replaces its read.
+static bool is_alike_for_lanes(const struct pass *pass, const struct page *page, size_t cell) {
+    const struct warp_memo *memo = pass->memo;
+    struct checked_warp *warp = pass->access->warp;
+    uint64_t write = page->planes[PLANE_WRITE] ? page->planes[PLANE_WRITE][cell] : 0,
+             first = page->planes[PLANE_READ] ? page->planes[PLANE_READ][cell] : 0;
+    return (write < pass->floor_stamp || memo_follows(memo, write) ||
+            order_warp_follows(warp, write)) &&
+           (first < pass->floor_stamp || memo_follows(memo, first) ||
+            stamp_thread(first) - warp->first_thread >= WARP_LANES);
+}
+
+// Of neighbouring lanes that read one address, the first and the last leave all the stamps that
+// stay. Gives those between.
+static uint32_t idle_readers(const struct pass *pass) {
+    const struct access *access = pass->access;
+    uint32_t repeats = 0;
+    if (access->site->scope || access->bytes < 4 || access->lanes != ALL_LANES ||
+        access->offsets[0] != access->offsets[2])
+        return 0;
+    for (unsigned lane = 1; lane < WARP_LANES; lane++)
+        repeats |= (uint32_t)(access->offsets[lane] == access->offsets[lane - 1]) << lane;
+    uint32_t idle = repeats & repeats >> 1;
+    EACH_BIT (lane, idle & ~(idle << 1)) {
+        uint64_t offset = access->offsets[lane];
+        const struct page *page = shadow_page(access->shadow, offset);
+        if (page->finer || page->planes[PLANE_STRONG_WRITE]) return 0;
+        for (unsigned word = 0; word < access->bytes / 4; word++)
+            if (!is_alike_for_lanes(pass, page, offset % SHADOW_PAGE_BYTES / 4 + word)) return 0;
+    }
+    return idle;
+}
+
 // Stamps the accesses to whole cells that plainly follow all before them, as most do. Gives
 // the lanes that are left. A read in an earlier block is not followed, unless the block has
 // acquired.
@@ -206,14 +242,14 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
     bool is_strong = access->site->scope;
     if (access->bytes != 4 || access->role == ROLE_COPY ||
         (is_strong && (reads || (access->buffer && block->launch->checker->has_block_scopes))))
-        return access->lanes;
-    EACH_BIT (lane, access->lanes) {
+        return pass->lanes;
+    EACH_BIT (lane, pass->lanes) {
         uint64_t offset = access->offsets[lane], stamp = first_stamp + (lane << STAMP_THREAD);
         if (UNLIKELY(!own || offset / SHADOW_PAGE_BYTES != page_number)) {
             struct page *page = shadow_page(access->shadow, offset);
             if (page->last_task < block->launch->task.number) ready_page(access, page);
             if (page->finer || (!is_strong && page->planes[PLANE_STRONG_WRITE]))
-                return left | (access->lanes & -(1U << lane));
+                return left | (pass->lanes & -(1U << lane));
             own = plane_of(page, reads ? PLANE_READ : is_strong ? PLANE_STRONG_WRITE : PLANE_WRITE);
             page_number = offset / SHADOW_PAGE_BYTES;
             writes = page->planes[PLANE_WRITE];
@@ -244,11 +280,13 @@ ALWAYS_INLINE uint32_t stamp_quickly(const struct pass *pass, bool reads,
 ALWAYS_INLINE void stamp_lanes(const struct access *access, uint64_t first_stamp, bool reads) {
     const struct checked_block *block = access->warp->block;
     uint64_t floor_epoch = access->buffer ? block->launch->floor_epoch : block->met_epoch;
-    struct pass pass = {access, first_stamp, floor_epoch << STAMP_EPOCH, false};
     uint64_t task = block->launch->task.number,
              in_flight = access->role == ROLE_COPY ? STAMP_IN_FLIGHT : 0;
     uint32_t bytes = access->bytes;
     const struct warp_memo *memo = access->buffer ? NULL : order_memo(access->warp);
+    struct pass pass = {access, first_stamp, floor_epoch << STAMP_EPOCH, .lanes = access->lanes,
+                        .memo = memo};
+    if (reads && memo) pass.lanes &= ~idle_readers(&pass);
     // The loop is built twice, so that kernels with only barriers pay nothing for the memo.
     EACH_BIT (lane, memo ? stamp_quickly(&pass, reads, memo) : stamp_quickly(&pass, reads, NULL)) {
         uint64_t offset = access->offsets[lane],

@@ -63,11 +63,12 @@ static inline uint8_t page_mark(const struct page *page, uint64_t offset) {
 // A bit for each unwritten byte of an aligned access.
 static inline uint32_t shadow_unwritten(const struct shadow *shadow, uint64_t offset,
                                         unsigned bytes) {
-    static const uint32_t WRITTEN_WORD = UINT32_MAX;
+    static const uint64_t WRITTEN[2] = {UINT64_MAX, UINT64_MAX};
     const struct page *page = &shadow->pages[offset / SHADOW_PAGE_BYTES];
     if (!page->marks) return page->is_written ? 0 : low_bits(bytes);
     const uint8_t *marks = page->marks + offset % SHADOW_PAGE_BYTES;
-    if (bytes == 4 && memcmp(marks, &WRITTEN_WORD, 4) == 0) return 0;
+    if (bytes == 4 && memcmp(marks, WRITTEN, 4) == 0) return 0;
+    if (bytes == 16 && memcmp(marks, WRITTEN, 16) == 0) return 0;
     uint32_t unwritten = 0;
     for (unsigned i = 0; i < bytes; i++) unwritten |= (uint32_t)(marks[i] != MARK_WRITTEN) << i;
     return unwritten;

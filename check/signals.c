@@ -130,8 +130,16 @@ void signals_publish(const struct access *access) {
     }
 }
 
-// In an mbarrier's signal, all arrivals so far, and those of the phases that are complete.
-enum { ARRIVED = SCOPE_BLOCK, COMPLETE = SCOPE_DEVICE };
+// In an mbarrier's signal, all arrivals so far, those of the phases that are complete, and likewise
+// but for the last. Each holds all of the next, which saves joining them.
+enum { ARRIVED = SCOPE_BLOCK, COMPLETE = SCOPE_DEVICE, FORMER = SCOPE_NONE };
+
+static void complete_phase(struct signal *signal) {
+    knowledge_clear(&signal->released[FORMER]);
+    signal->released[FORMER] = signal->released[COMPLETE];
+    signal->released[COMPLETE] = NULL;
+    knowledge_join(&signal->released[COMPLETE], signal->released[ARRIVED]);
+}
 
 static void arrive_at_mbarrier(const struct access *access, uint32_t lanes, struct signal *signal) {
     struct checked_warp *warp = access->warp;
@@ -158,7 +166,7 @@ static void arrive_at_mbarrier(const struct access *access, uint32_t lanes, stru
         order_give_past(&signal->released[ARRIVED], warp, lanes, signal->released[COMPLETE]);
     if (tracks) flights_hand_to_mbarrier(warp, lanes);
     if (arrivals >= mbarrier_pending(*mbarrier_at(warp->warp, access->offsets[lowest_bit(lanes)])))
-        knowledge_join(&signal->released[COMPLETE], signal->released[ARRIVED]);
+        complete_phase(signal);
 }
 
 static void test_mbarrier(const struct access *access, uint32_t lanes, struct signal *signal) {
@@ -173,6 +181,7 @@ static void test_mbarrier(const struct access *access, uint32_t lanes, struct si
         passing |= ((phase ^ asked) & 1) << lane;
     }
     if (passing == warp->warp->live && access->site->acquires) {
+        if (warp->known == signal->released[FORMER]) knowledge_clear(&warp->known);
         knowledge_join(&warp->known, signal->released[COMPLETE]);
         return;
     }

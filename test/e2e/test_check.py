@@ -97,6 +97,7 @@ BUGS = {
     "named": (RACE, ["named_write named_read"], {"name": "value"}),
     "pipelined": (RACE, ["pipelined_copy pipelined_read"], {"name": "tiles"}),
     "mbarrier": (RACE, ["mbarrier_copy mbarrier_read", "mbarrier_write mbarrier_read"], {}),
+    "read_by_all": (RACE, ["all_read one_writes"], {"name": "value"}),
     "streams": (RACE, ["fill twice"], {}),
     "host_wait": (RACE, ["fill twice"], {}),
     "early_launch": (RACE, ["twice early_launch"], {}),

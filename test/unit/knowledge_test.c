@@ -36,6 +36,26 @@ START_TEST(joins_give_the_greatest_times_and_leave_other_clocks_alone) {
 }
 END_TEST
 
+START_TEST(a_range_is_read_as_its_keys_are) {
+    enum { RANGE = 32, RANGES = 5, FLOOR = 300 };
+    struct knowledge *clock = NULL;
+    uint64_t expected[RANGES * RANGE] = {0};
+    for (unsigned step = 0; step < 100; step++) {
+        uint64_t key = next_random() % COUNT_OF(expected), time = next_random() % 1000;
+        knowledge_raise(&clock, key, time);
+        expected[key] = max_u64(expected[key], time);
+        uint64_t first = next_random() % RANGES * RANGE, times[RANGE], wrong = 0;
+        for (unsigned i = 0; i < RANGE; i++) times[i] = FLOOR;
+        knowledge_read(clock, first, RANGE, times);
+        for (unsigned i = 0; i < RANGE; i++)
+            wrong += times[i] != max_u64(expected[first + i], FLOOR);
+        ck_assert_uint_eq(wrong, 0);
+    }
+    knowledge_clear(&clock);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_range_is_read_as_its_keys_are);
     tcase_add_loop_test(tests, joins_give_the_greatest_times_and_leave_other_clocks_alone, 0, 4);
 }

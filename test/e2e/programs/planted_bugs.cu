@@ -264,6 +264,18 @@ __global__ void in_memory(int *out, const int *in, bool waits) {
     while (waits && !__mbarrier_test_wait(&barrier, token)) continue;
     out[threadIdx.x] = copied[threadIdx.x ^ 33] + stored[threadIdx.x ^ 33]; // bug: mbarrier_read
 }
+__global__ void read_by_all(int *out, bool waits_again) {
+    __shared__ __mbarrier_t barrier;
+    __shared__ int value;
+    if (!threadIdx.x) __mbarrier_init(&barrier, THREADS), value = 1;
+    __syncthreads();
+    __mbarrier_token_t token = __mbarrier_arrive(&barrier);
+    while (!__mbarrier_test_wait(&barrier, token)) continue;
+    out[threadIdx.x] = value; // bug: all_read
+    if (waits_again) token = __mbarrier_arrive(&barrier);
+    while (!__mbarrier_test_wait(&barrier, token)) continue;
+    if (threadIdx.x == THREADS - 9) value = 2; // bug: one_writes
+}
 
 // Barriers and masks.
 __global__ void skipped(int *out, int arriving, int staying) {
@@ -426,6 +438,7 @@ static const struct {
     CASE(named, named<<<1, 96>>>(a, 1 + bug)),
     CASE(pipelined, pipelined<<<1, THREADS>>>(a, b, !bug)),
     CASE(mbarrier, in_memory<<<1, THREADS>>>(a, b, !bug)),
+    CASE(read_by_all, read_by_all<<<1, THREADS>>>(a, !bug)),
     CASE(streams, fill<<<1, 8, 0, streams[0]>>>(a, 7); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)),
     CASE(host_wait, fill<<<1, 8, 0, streams[0]>>>(a, 7); cudaStreamSynchronize(streams[bug]); twice<<<1, 8, 0, streams[1]>>>(b, a)),
     CASE(early_launch, cudaMemsetAsync(a, 1, 32, streams[0]); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)), // bug: early_launch
