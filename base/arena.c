@@ -1,6 +1,8 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,6 +65,18 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes) {
 char *arena_string(struct arena *arena, const char *text, size_t length) {
     char *copy = arena_alloc(arena, length + 1, 1);
     return copy ? memcpy(copy, text, length) : NULL;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = arena_alloc(arena, bytes, 1);
+    va_start(arguments, format);
+    if (text) vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_bytes) {

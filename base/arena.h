@@ -19,6 +19,8 @@ enum { ARENA_OVER_LIMIT = 1, ARENA_EXHAUSTED };
 // Zeroed, and aligned for any ordinary type.
 void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes);
 char *arena_string(struct arena *arena, const char *text, size_t length);
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void arena_free(struct arena *arena);
 
 // Makes room for item number `count` in an array that only this function has sized.

@@ -305,6 +305,11 @@ struct gpu_config {
     uint32_t policy_counters; // bits of those in use
 };
 
+// The compute capability as one number, such as 86.
+static inline uint32_t gpu_capability(const struct gpu_config *gpu) {
+    return 10 * gpu->compute_major + gpu->compute_minor;
+}
+
 static inline bool watches_launches(const struct gpu_config *gpu) {
     return gpu->traces_thread || gpu->maps_threads || gpu->maps_instructions;
 }

@@ -36,7 +36,8 @@ struct work *work_retain(struct work *work) {
 
 void work_release(struct work *work) {
     if (!work || --work->references) return;
-    if (work->notes) work->timeline->watcher->free_notes(work->notes);
+    const struct work_watcher *watcher = work->notes ? work->timeline->watcher : NULL;
+    if (watcher) watcher->free_notes(work->notes);
     free(work->data);
     free(work);
 }

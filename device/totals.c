@@ -19,8 +19,8 @@ void totals_add_launch(struct device *device, const struct launch *launch) {
     const struct launch_record *record = &launch->record;
     reading_add_launch(&device->totals, &device->gpu, record, record->overlap_cycles);
     device->busy_until_ps = max_u64(device->busy_until_ps, record->end_ps);
-    EACH_REGION(region, launch->caller.work->regions)
-    region_add_launch(*region, &device->gpu, record, !device->timed_count);
+    EACH_REGION (region, launch->caller.work->regions)
+        region_add_launch(*region, &device->gpu, record, !device->timed_count);
 }
 
 void totals_add_transfer(struct device *device, const struct work *work,
@@ -28,7 +28,7 @@ void totals_add_transfer(struct device *device, const struct work *work,
     const struct run_listener *listener = &device->system->listener;
     reading_add_transfer(&device->totals, record);
     device->busy_until_ps = max_u64(device->busy_until_ps, record->end_ps);
-    EACH_REGION(region, work->regions) region_add_transfer(*region, record);
+    EACH_REGION (region, work->regions) region_add_transfer(*region, record);
     if (listener->transferred) listener->transferred(listener->context, record);
 }
 

@@ -16,7 +16,7 @@ enum cuda_status binary_load(struct runtime *runtime, struct binary *binary,
     struct loaded *loaded = &binary->on[context->ordinal];
     if (loaded->module || loaded->failure) return loaded->failure;
     struct image *image = &loaded->image;
-    uint32_t architecture = context_architecture(context);
+    uint32_t architecture = gpu_capability(context->gpu);
     image_clear(image); // of an attempt that found no room
     if (binary->wrapper ? image_load(image, binary->wrapper, architecture, error)
                         : image_load_code(image, binary->code, architecture, error))

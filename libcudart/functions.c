@@ -56,7 +56,7 @@ enum cuda_status api_function_attributes(struct runtime *runtime,
         .numRegs = (int)kernel->registers_per_thread,
         // CUB picks the kernels to launch by this, and only those of the chosen PTX exist.
         .ptxVersion = (int)kernel->ptx_architecture,
-        .binaryVersion = (int)context_architecture(runtime_context(runtime)),
+        .binaryVersion = (int)gpu_capability(runtime_context(runtime)->gpu),
         .maxDynamicSharedSizeBytes = (int)kernel->max_dynamic_shared_bytes,
         .preferredShmemCarveout = function->carveout_hint,
     };

@@ -119,10 +119,6 @@ static inline device_set context_bit(const struct context *context) {
     return 1U << context->number;
 }
 
-static inline uint32_t context_architecture(const struct context *context) {
-    return context->gpu->compute_major * 10 + context->gpu->compute_minor;
-}
-
 // Gives a call's result through a pointer that the program may have left NULL.
 #define ANSWER(out, value) ((out) ? (*(out) = (value), cudaSuccess) : cudaErrorInvalidValue)
 

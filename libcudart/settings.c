@@ -43,7 +43,7 @@ enum cuda_status api_init_device(struct runtime *runtime, int device, unsigned d
 
 static bool has_limit(const struct context *context, enum cuda_limit limit) {
     return limit <= CUDA_LIMIT_PERSISTING_L2 &&
-           (limit != CUDA_LIMIT_SYNC_DEPTH || context_architecture(context) < 90);
+           (limit != CUDA_LIMIT_SYNC_DEPTH || gpu_capability(context->gpu) < 90);
 }
 
 enum cuda_status api_limit(struct runtime *runtime, size_t *value, enum cuda_limit limit) {

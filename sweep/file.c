@@ -20,7 +20,7 @@ typedef bool member_reader(struct reader *reader, const yaml_node_t *key, const 
                            void *target);
 
 static const char *origin_of(struct reader *reader, const yaml_node_t *node) {
-    return text_of(reader->arena, "%s:%zu", reader->path, node->start_mark.line + 1);
+    return arena_format(reader->arena, "%s:%zu", reader->path, node->start_mark.line + 1);
 }
 
 __attribute__((format(printf, 3, 4))) static bool
@@ -45,7 +45,7 @@ static bool is_left_empty(const yaml_node_t *node) {
 static bool read_text(struct reader *reader, const yaml_node_t *node, const char **text) {
     if (node->type != YAML_SCALAR_NODE)
         return fail(reader, node, "expected one value here; quote it if it has [, { or ': '");
-    *text = text_of(reader->arena, "%s", name_of(node));
+    *text = arena_format(reader->arena, "%s", name_of(node));
     return strlen(*text) == node->data.scalar.length || fail(reader, node, "a value holds a NUL");
 }
 
@@ -96,7 +96,7 @@ static bool is_key(const yaml_node_t *key, const char *name) {
 
 static bool read_one_setting(struct reader *reader, const yaml_node_t *key,
                              const yaml_node_t *value, struct setting_list *list) {
-    struct setting setting = {text_of(reader->arena, "%s", name_of(key)), NULL,
+    struct setting setting = {arena_format(reader->arena, "%s", name_of(key)), NULL,
                               origin_of(reader, value), .folder = reader->folder};
     if (!read_text(reader, value, &setting.value)) return false;
     settings_add(reader->arena, list, setting);
@@ -113,7 +113,7 @@ static bool read_setting(struct reader *reader, const yaml_node_t *key, const ya
 
 static bool read_variant(struct reader *reader, const yaml_node_t *key, const yaml_node_t *value,
                          void *axis) {
-    const char *label = text_of(reader->arena, "%s", name_of(key));
+    const char *label = arena_format(reader->arena, "%s", name_of(key));
     return read_members(reader, value, read_setting, axis_add_choice(reader->arena, axis, label));
 }
 
@@ -122,7 +122,7 @@ static bool read_axis(struct reader *reader, const yaml_node_t *key, const yaml_
     if (values->type != YAML_SEQUENCE_NODE)
         return fail(reader, key, "expected a list of values, such as [16KB, 32KB]");
     struct axis_request *axis = request_add_axis(
-        request, text_of(reader->arena, "%s", name_of(key)), origin_of(reader, key));
+        request, arena_format(reader->arena, "%s", name_of(key)), origin_of(reader, key));
     for (size_t i = 0; i < item_count(values); i++) {
         const yaml_node_t *value = item_at(reader, values, i);
         const char *label = NULL;
@@ -163,7 +163,7 @@ static bool read_program(struct reader *reader, const yaml_node_t *key, const ya
     struct request *request = target;
     struct program_request *program =
         ARENA_APPEND(reader->arena, request->programs, request->program_count);
-    *program = (struct program_request){.name = text_of(reader->arena, "%s", name_of(key)),
+    *program = (struct program_request){.name = arena_format(reader->arena, "%s", name_of(key)),
                                         .origin = origin_of(reader, key),
                                         .folder = reader->folder};
     bool is_read = value->type == YAML_MAPPING_NODE || is_left_empty(value)
@@ -250,7 +250,7 @@ static bool check_end(struct reader *reader, yaml_parser_t *parser, const char *
 bool request_read_file(struct request *request, const char *path, struct error *error) {
     char *read = text_file_read(path, error);
     if (!read) return false;
-    const char *text = text_of(request->arena, "%s", read);
+    const char *text = arena_format(request->arena, "%s", read);
     free(read);
 
     struct reader reader = {request, request->arena, path, folder_of(request->arena, path),

@@ -40,7 +40,7 @@ static bool list_tree(struct arena *arena, const char *root, struct listing *lis
             error_set(error, ERROR_INVALID_VALUE, "%s holds over %d files, too many for an input",
                       root, MOST_FOLDER_ENTRIES);
         } else if (entry->fts_info == FTS_D || entry->fts_info == FTS_F) {
-            const char *path = text_of(arena, "%s", entry->fts_path);
+            const char *path = arena_format(arena, "%s", entry->fts_path);
             *ARENA_APPEND(arena, listing->files, listing->count) =
                 (struct listed_file){path, path + strnlen(path, strlen(root)), *entry->fts_statp};
         }
@@ -52,7 +52,7 @@ static bool list_tree(struct arena *arena, const char *root, struct listing *lis
 static bool list_trace_file(struct arena *arena, const char *path, struct listing *listing,
                             struct error *error) {
     struct listed_file *file = ARENA_APPEND(arena, listing->files, listing->count);
-    *file = (struct listed_file){.path = text_of(arena, "%s", path), .tail = ""};
+    *file = (struct listed_file){.path = arena_format(arena, "%s", path), .tail = ""};
     return stat(path, &file->status) == 0 || cannot_read(path, error);
 }
 

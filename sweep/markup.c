@@ -26,6 +26,6 @@ static const char *skip_characters(const char *text, size_t count) {
 const char *shortened(struct arena *arena, const char *text, size_t most_characters) {
     size_t count = utf8_character_count(text), half = (most_characters - 1) / 2;
     if (count <= most_characters) return text;
-    return text_of(arena, "%.*s\u2026%s", (int)(skip_characters(text, half) - text), text,
-                   skip_characters(text, count - half));
+    return arena_format(arena, "%.*s\u2026%s", (int)(skip_characters(text, half) - text), text,
+                        skip_characters(text, count - half));
 }

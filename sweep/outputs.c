@@ -19,8 +19,8 @@ static bool write_replay_file(const struct speedups *speedups, FILE *out) {
         if (!has_figures(speedups->results[run].state)) continue;
         const char *name = plan_program_of(plan, run)->name;
         if (plan->point_count > 1)
-            name =
-                text_of(plan->arena, "%s (%s)", name, plan->points[plan_point_of(plan, run)].label);
+            name = arena_format(plan->arena, "%s (%s)", name,
+                                plan->points[plan_point_of(plan, run)].label);
         json_t *text = json_text(name);
         if (!text) return false;
         fputs("  ", out);
@@ -60,8 +60,8 @@ const char *count_states(const struct plan *plan, const struct result *results) 
     const char *text = "";
     for (enum run_state state = 0; state < RUN_STATE_COUNT; state++)
         if (counts[state])
-            text = text_of(plan->arena, "%s%s%zu %s", text, *text ? ", " : "", counts[state],
-                           run_state_name(state));
+            text = arena_format(plan->arena, "%s%s%zu %s", text, *text ? ", " : "", counts[state],
+                                run_state_name(state));
     return text;
 }
 

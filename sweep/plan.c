@@ -27,12 +27,13 @@ size_t plan_baseline_run(const struct plan *plan, size_t run) {
 
 static const char *with_hash(struct arena *arena, const char *start, int most_bytes,
                              const char *whole) {
-    return text_of(arena, "%.*s~%.*s", most_bytes, start, NAME_HASH_DIGITS, digest_of(whole).text);
+    return arena_format(arena, "%.*s~%.*s", most_bytes, start, NAME_HASH_DIGITS,
+                        digest_of(whole).text);
 }
 
 // Different texts give different names, and a plain one is its own.
 static const char *safe_name(struct arena *arena, const char *text) {
-    char *name = text_of(arena, "%.*s", MOST_PART_BYTES, text);
+    char *name = arena_format(arena, "%.*s", MOST_PART_BYTES, text);
     for (char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && (at == name || !strchr(".+-", *at))) *at = '_';
     return is_same_text(name, text) ? name : with_hash(arena, name, MOST_PART_BYTES, text);
@@ -51,8 +52,8 @@ const char *plan_label(const struct plan *plan, size_t point, size_t first_axis,
     const char *label = "";
     for (size_t i = first_axis; i < end_axis; i++) {
         const char *name = shown_name(&plan->axes[i]), *value = value_at(plan, point, i);
-        label = text_of(plan->arena, "%s%s%s%s%s", label, *label ? ", " : "", name,
-                        *name ? "=" : "", *value ? value : "none");
+        label = arena_format(plan->arena, "%s%s%s%s%s", label, *label ? ", " : "", name,
+                             *name ? "=" : "", *value ? value : "none");
     }
     return label;
 }
@@ -64,8 +65,8 @@ static struct point name_point(const struct plan *plan, size_t index) {
     const char *folder = "";
     for (size_t i = 0; i < plan->axis_count; i++) {
         const char *name = shown_name(&plan->axes[i]);
-        folder = text_of(arena, "%s%s%s%s%s", folder, i ? "," : "", safe_name(arena, name),
-                         *name ? "=" : "", safe_name(arena, value_at(plan, index, i)));
+        folder = arena_format(arena, "%s%s%s%s%s", folder, i ? "," : "", safe_name(arena, name),
+                              *name ? "=" : "", safe_name(arena, value_at(plan, index, i)));
     }
     if (strlen(folder) > MOST_FOLDER_NAME_BYTES)
         folder = with_hash(arena, folder, MOST_FOLDER_NAME_BYTES, folder);

@@ -24,10 +24,10 @@ static const char *anchored_value(struct arena *arena, const struct setting *set
     if (!*setting->value || !(is_list || is_same_text(setting->name, "config") ||
                               is_same_text(setting->name, "inter_config_file")))
         return setting->value;
-    char *all = NULL, *rest = text_of(arena, "%s", setting->value);
+    char *all = NULL, *rest = arena_format(arena, "%s", setting->value);
     for (const char *path; (path = strsep(&rest, is_list ? ":" : ""));)
-        all = text_of(arena, "%s%s%s", all ? all : "", all ? ":" : "",
-                      path_from(arena, setting->folder, path));
+        all = arena_format(arena, "%s%s%s", all ? all : "", all ? ":" : "",
+                           path_from(arena, setting->folder, path));
     return all;
 }
 
@@ -35,7 +35,7 @@ static struct gpu_flag flag_of(struct arena *arena, const struct setting *settin
     const char *value = anchored_value(arena, setting);
     if (is_same_text(setting->name, "gpu")) return (struct gpu_flag){FLAG_GPU, value};
     if (is_same_text(setting->name, "config")) return (struct gpu_flag){FLAG_CONFIG, value};
-    return (struct gpu_flag){FLAG_SET, text_of(arena, "%s=%s", setting->name, value)};
+    return (struct gpu_flag){FLAG_SET, arena_format(arena, "%s=%s", setting->name, value)};
 }
 
 // As with the flags, but that a later GPU replaces an earlier one, and without plug-ins' options.
@@ -132,7 +132,7 @@ static bool check_has_effect(const struct config *config, const struct setting_l
 
 static bool add_plugins(struct resolver *resolver, const struct gpu_config *gpu,
                         struct input_list *plugins) {
-    char *rest = text_of(resolver->arena, "%s", gpu->policy_paths);
+    char *rest = arena_format(resolver->arena, "%s", gpu->policy_paths);
     for (const char *path; (path = strsep(&rest, ":")) && *path == '/';)
         if (!inputs_add(resolver->arena, plugins, (struct input){.path = path}, resolver->error))
             return false;
@@ -195,8 +195,9 @@ static bool resolve_program(struct resolver *resolver, size_t index) {
         return false;
     for (size_t point = 0; point < plan->point_count; point++)
         if (!resolve_run(resolver, point, index, &trace_gpu, lists))
-            return blame(text_of(plan->arena, "%s at %s", program->name, plan->points[point].label),
-                         resolver->error);
+            return blame(
+                arena_format(plan->arena, "%s at %s", program->name, plan->points[point].label),
+                resolver->error);
     return true;
 }
 

@@ -34,8 +34,8 @@ static const char *start_folder(const struct finder *finder) {
     for (size_t i = 0; i < finder->levels_up; i++) {
         const char *slash = memrchr(finder->folder, '/', end - finder->folder);
         bool has_name = slash && slash + 1 < end;
-        start = text_of(finder->arena, "%.*s/%s", has_name ? (int)(end - slash - 1) : 1,
-                        has_name ? slash + 1 : "_", start);
+        start = arena_format(finder->arena, "%.*s/%s", has_name ? (int)(end - slash - 1) : 1,
+                             has_name ? slash + 1 : "_", start);
         if (has_name) end = slash;
     }
     return start;

@@ -67,7 +67,7 @@ static void take_environment(struct plan *plan) {
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
         const char *value = getenv(NAMES[i]);
         words_add(plan->arena, &plan->environment,
-                  value ? text_of(plan->arena, "%s=%s", NAMES[i], value) : NAMES[i]);
+                  value ? arena_format(plan->arena, "%s=%s", NAMES[i], value) : NAMES[i]);
     }
 }
 

@@ -42,10 +42,10 @@ static double widest(const struct words *texts, double size) {
 
 static const char *baseline_note(const struct plan *plan) {
     if (plan->against == NO_AXIS)
-        return text_of(plan->arena, "Baseline: %s.", plan->points[0].label);
-    return text_of(plan->arena, "Baseline: %s%s.",
-                   plan_label(plan, 0, plan->against, plan->against + 1),
-                   plan->axis_count > 1 ? ", with each bar's other settings" : "");
+        return arena_format(plan->arena, "Baseline: %s.", plan->points[0].label);
+    return arena_format(plan->arena, "Baseline: %s%s.",
+                        plan_label(plan, 0, plan->against, plan->against + 1),
+                        plan->axis_count > 1 ? ", with each bar's other settings" : "");
 }
 
 // Where points have baselines of their own, those are left to the line at 1.
@@ -65,7 +65,7 @@ static void choose_contents(struct plot *plot) {
         words_add(plot->arena, &plot->names,
                   mean_count == plan->program_count
                       ? "geomean"
-                      : text_of(plot->arena, "geomean of %zu", mean_count));
+                      : arena_format(plot->arena, "geomean of %zu", mean_count));
     words_add(plot->arena, &plot->notes, baseline_note(plan));
     struct words caveats = speedups_caveats(plot->speedups);
     for (size_t i = 0; i < caveats.count; i++)
@@ -176,7 +176,7 @@ static void draw_scale(const struct plot *plot) {
         draw_line(plot, plot->left - 3, y, plot->right, y,
                   "stroke=\"#d0d0d0\" stroke-width=\"0.5\"");
         draw_text(plot, plot->left - 5, y + 4, (struct text_style){TEXT_SIZE, 0, "end", NULL},
-                  text_of(plot->arena, "%.*f", decimals, i * plot->step));
+                  arena_format(plot->arena, "%.*f", decimals, i * plot->step));
     }
     draw_text(plot, plot->left - AXIS_WIDTH + 6, (plot->top + plot->bottom) / 2,
               (struct text_style){TEXT_SIZE, 90, "middle", NULL}, "Speed-up");
@@ -199,7 +199,7 @@ static void draw_bar(const struct plot *plot, size_t group, size_t index, double
     double value = value_at(plot, group, index), y = y_of(plot, value);
     struct box bar = {x, y, width, plot->bottom - y};
     const char *text =
-        !isnan(value) ? text_of(plot->arena, value < 10 ? "%.2f" : "%.1f", value)
+        !isnan(value) ? arena_format(plot->arena, value < 10 ? "%.2f" : "%.1f", value)
         : group < plot->plan->program_count
             ? speedups_why_none(plot->speedups, plan_run_of(plot->plan, point, group))
             : "no mean";
@@ -207,7 +207,7 @@ static void draw_bar(const struct plot *plot, size_t group, size_t index, double
             markup_of(plot->arena, plot->names.items[group]),
             markup_of(plot->arena, plot->plan->points[point].label), text);
     if (isnan(value)) {
-        draw_bar_label(plot, bar, plot->bottom, text_of(plot->arena, "\u00d7 %s", text),
+        draw_bar_label(plot, bar, plot->bottom, arena_format(plot->arena, "\u00d7 %s", text),
                        " fill=\"#a02000\"");
     } else {
         bar_draw(plot->plan, point, bar, plot->out);

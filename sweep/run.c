@@ -32,7 +32,7 @@ struct runner {
 };
 
 static const char *file_of(const struct runner *runner, const char *name) {
-    return text_of(runner->arena, "%s", plan_run_file(runner->plan, runner->run, name).text);
+    return arena_format(runner->arena, "%s", plan_run_file(runner->plan, runner->run, name).text);
 }
 
 static int open_file(struct runner *runner, const char *path, int flags) {
@@ -79,19 +79,19 @@ static struct words command_of(const struct runner *runner, unsigned threads) {
     const struct plan *plan = runner->plan;
     const struct plan_program *program = runner->program;
     struct arena *arena = runner->arena;
-    const char *const start[] = {plan->warpsim.items[0].path,
-                                 plan->records        ? "trace"
-                                 : program->is_traces ? "replay"
-                                                      : "run",
-                                 text_of(arena, "--config=%s", file_of(runner, RUN_CONFIG)),
-                                 text_of(arena, "--stats=%s", file_of(runner, RUN_STATS)),
-                                 plan->records
-                                     ? text_of(arena, "--output=%s", file_of(runner, RUN_TRACES))
-                                     : text_of(arena, "--log=%s", file_of(runner, RUN_LOG)),
-                                 text_of(arena, "--threads=%u", threads),
-                                 "--",
-                                 program->inputs.items[0].path,
-                                 NULL};
+    const char *const start[] = {
+        plan->warpsim.items[0].path,
+        plan->records        ? "trace"
+        : program->is_traces ? "replay"
+                             : "run",
+        arena_format(arena, "--config=%s", file_of(runner, RUN_CONFIG)),
+        arena_format(arena, "--stats=%s", file_of(runner, RUN_STATS)),
+        plan->records ? arena_format(arena, "--output=%s", file_of(runner, RUN_TRACES))
+                      : arena_format(arena, "--log=%s", file_of(runner, RUN_LOG)),
+        arena_format(arena, "--threads=%u", threads),
+        "--",
+        program->inputs.items[0].path,
+        NULL};
     struct words words = {0};
     for (size_t i = 0; start[i]; i++) words_add(arena, &words, start[i]);
     for (size_t i = 1; i < program->command.count; i++)
@@ -158,7 +158,8 @@ static struct input_list loaded_files(struct runner *runner) {
             !is_named(&loaded, path) && !is_named(&runner->program->inputs, path) &&
             !is_named(&runner->plan->warpsim, path))
             inputs_add(runner->arena, &loaded,
-                       (struct input){.path = text_of(runner->arena, "%s", path)}, &runner->error);
+                       (struct input){.path = arena_format(runner->arena, "%s", path)},
+                       &runner->error);
     }
     if (in) fclose(in);
     unlink(file_of(runner, RUN_LOADED));

@@ -28,7 +28,7 @@ enum { NAME_HASH_DIGITS = 12, MOST_TASKS_IN_ONE = 10000, MOST_FAILED_POLLS = 10 
 static const double SHORTEST_POLL_SECONDS = 0.25, LONGEST_POLL_SECONDS = 30, ENDING_SECONDS = 60;
 
 static const char *name_prefix(struct arena *arena, const struct plan *plan) {
-    return text_of(arena, "warpsim-%.*s-", NAME_HASH_DIGITS, digest_of(plan->folder).text);
+    return arena_format(arena, "warpsim-%.*s-", NAME_HASH_DIGITS, digest_of(plan->folder).text);
 }
 
 static const char *plan_tag(const struct plan *plan) {
@@ -38,7 +38,7 @@ static const char *plan_tag(const struct plan *plan) {
         digest_add(&digest, &print, sizeof print);
         digest_add_text(&digest, plan_run_folder(plan, run).text);
     }
-    return text_of(plan->arena, "%.*s-", NAME_HASH_DIGITS, digest.text);
+    return arena_format(plan->arena, "%.*s-", NAME_HASH_DIGITS, digest.text);
 }
 
 static const char *script_path(const struct plan *plan) {
@@ -116,7 +116,7 @@ static const char *output_argument(const struct plan *plan) {
     char *folder = arena_alloc(plan->arena, strlen(plan->folder) + 1, 2), *end = folder;
     for (const char *at = plan->folder; *at; *end++ = *at++)
         if (*at == '%') *end++ = '%';
-    return text_of(plan->arena, "--output=%s/" SLURM_FOLDER "/%%A_%%a.txt", folder);
+    return arena_format(plan->arena, "--output=%s/" SLURM_FOLDER "/%%A_%%a.txt", folder);
 }
 
 static bool submit_array(struct sweep *sweep, const char *tag, size_t first, size_t end,
@@ -126,20 +126,21 @@ static bool submit_array(struct sweep *sweep, const char *tag, size_t first, siz
     struct arena *arena = plan->arena;
     struct words words = {0};
     if (options->threads)
-        words_add(arena, &words, text_of(arena, "--cpus-per-task=%u", options->threads));
-    words_add(arena, &words, text_of(arena, "--chdir=%s", plan->folder));
+        words_add(arena, &words, arena_format(arena, "--cpus-per-task=%u", options->threads));
+    words_add(arena, &words, arena_format(arena, "--chdir=%s", plan->folder));
     words_add(arena, &words, output_argument(plan));
     for (size_t i = 0; i < options->sbatch_arguments.count; i++)
         words_add(arena, &words, options->sbatch_arguments.items[i]);
     words_add(arena, &words,
-              text_of(arena, "--job-name=%s%s%zu", name_prefix(arena, plan), tag, first));
+              arena_format(arena, "--job-name=%s%s%zu", name_prefix(arena, plan), tag, first));
     words_add(arena, &words,
-              text_of(arena, "--array=%s%s", index_ranges(sweep, first, end),
-                      options->side_by_side ? text_of(arena, "%%%u", options->side_by_side) : ""));
+              arena_format(
+                  arena, "--array=%s%s", index_ranges(sweep, first, end),
+                  options->side_by_side ? arena_format(arena, "%%%u", options->side_by_side) : ""));
     words_add(arena, &words, script_path(plan));
     words_add(arena, &words, plan->warpsim.items[0].path);
     words_add(arena, &words, plan->folder);
-    words_add(arena, &words, text_of(arena, "%zu", first));
+    words_add(arena, &words, arena_format(arena, "%zu", first));
     const char *id = slurm_submit(arena, &words, error);
     if (!id)
         return error_append(error,

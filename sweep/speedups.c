@@ -67,8 +67,8 @@ static const char *left_out_names(const struct speedups *speedups) {
     const char *names = "";
     for (size_t i = 0, count = 0; i < plan->program_count && count <= MOST_NAMES; i++)
         if (!speedups->is_in_means[i]) {
-            names = text_of(plan->arena, "%s%s%s", names, count ? ", " : "",
-                            count < MOST_NAMES ? plan->programs[i].name : "and more");
+            names = arena_format(plan->arena, "%s%s%s", names, count ? ", " : "",
+                                 count < MOST_NAMES ? plan->programs[i].name : "and more");
             count++;
         }
     return names;
@@ -82,9 +82,9 @@ struct words speedups_caveats(const struct speedups *speedups) {
         words_add(arena, &caveats, "There are no means: no program has a result at every point.");
     else if (speedups->mean_program_count < plan->program_count)
         words_add(arena, &caveats,
-                  text_of(arena, "Every mean is over the same %zu of %zu programs, without %s.",
-                          speedups->mean_program_count, plan->program_count,
-                          left_out_names(speedups)));
+                  arena_format(
+                      arena, "Every mean is over the same %zu of %zu programs, without %s.",
+                      speedups->mean_program_count, plan->program_count, left_out_names(speedups)));
     bool is_limited = false;
     for (size_t run = 0; run < plan_run_count(plan); run++)
         is_limited |= speedups->results[run].state == RUN_LIMIT;

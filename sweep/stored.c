@@ -19,7 +19,7 @@ json_t *stored_text(const char *text) {
 
 const char *text_from(struct arena *arena, const json_t *value) {
     if (json_is_null(value)) return NULL;
-    if (json_is_string(value)) return text_of(arena, "%s", json_string_value(value));
+    if (json_is_string(value)) return arena_format(arena, "%s", json_string_value(value));
     char *text = arena_alloc(arena, json_array_size(value) + 1, 1);
     for (size_t i = 0; i < json_array_size(value); i++)
         text[i] = (char)json_integer_value(json_array_get(value, i));

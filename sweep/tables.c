@@ -34,7 +34,7 @@ static void add_plugin_counters(struct table *table) {
         json_object_foreach(json_object_get(json_object_get(figures, "total"), "counters"), name,
                             value) {
             if (is_name_of_plugin_item(name) && !words_have(&table->counters, name))
-                words_add(plan->arena, &table->counters, text_of(plan->arena, "%s", name));
+                words_add(plan->arena, &table->counters, arena_format(plan->arena, "%s", name));
         }
         json_decref(figures);
     }
@@ -79,7 +79,7 @@ static void print_header(const struct table *table, const char *own) {
     for (size_t i = 0; i < table->plan->axis_count; i++) {
         const char *name = table->plan->axes[i].name;
         bool is_taken = words_have(&table->counters, name) || words_have(&table->rates, name);
-        print_text(table, is_taken ? text_of(table->plan->arena, "option.%s", name) : name);
+        print_text(table, is_taken ? arena_format(table->plan->arena, "option.%s", name) : name);
     }
     fprintf(table->out, ",%s,speedup,launches", own);
     for (size_t i = 0; i < table->counters.count; i++) print_text(table, table->counters.items[i]);

@@ -1,26 +1,14 @@
 #include "sweep/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "report/utf8.h"
 
-char *text_of(struct arena *arena, const char *format, ...) {
-    va_list arguments, again;
-    va_start(arguments, format);
-    va_copy(again, arguments);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *text = arena_alloc(arena, bytes, 1);
-    vsnprintf(text, bytes, format, again);
-    va_end(again);
-    va_end(arguments);
-    return text;
-}
-
 char *path_from(struct arena *arena, const char *folder, const char *path) {
-    if (!folder || !*folder || *path == '/') return text_of(arena, "%s", path);
+    if (!folder || !*folder || *path == '/') return arena_format(arena, "%s", path);
     while (strncmp(path, "./", 2) == 0) path += 2;
-    return text_of(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", path);
+    return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                        path);
 }
 
 char *folder_of(struct arena *arena, const char *path) {
@@ -40,7 +28,7 @@ bool words_have(const struct words *words, const char *word) {
 }
 
 char *text_in_utf8(struct arena *arena, const char *text) {
-    char *mended = text_of(arena, "%s", text);
+    char *mended = arena_format(arena, "%s", text);
     utf8_mend(mended);
     return mended;
 }

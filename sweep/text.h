@@ -13,7 +13,6 @@ struct words {
 
 static inline bool is_same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
-char *text_of(struct arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // With '?' for each byte that is no part of a character.
 char *text_in_utf8(struct arena *arena, const char *text);
 

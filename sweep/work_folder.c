@@ -27,7 +27,7 @@ static bool copy_file(const struct listed_file *file, const char *place) {
 
 static const char *place_of(struct arena *arena, const struct input *input,
                             const struct listed_file *file) {
-    return text_of(arena, "%s%s", input->place, file->tail);
+    return arena_format(arena, "%s%s", input->place, file->tail);
 }
 
 // One input may hold another, so a file may be there already.

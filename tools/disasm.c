@@ -88,8 +88,7 @@ static bool list_file(struct listing *listing, struct gpu_flags *flags, struct e
     struct config *config = gpu_flags_load(flags, error);
     const struct gpu_config *gpu = listing->gpu = config ? config_resolve(config, error) : NULL;
     bool read =
-        gpu && device_code_visit(listing->path, 10 * gpu->compute_major + gpu->compute_minor,
-                                 list_image, listing, error);
+        gpu && device_code_visit(listing->path, gpu_capability(gpu), list_image, listing, error);
     config_free(config);
     if (!read) return false;
     for (unsigned i = 0; i < listing->wanted_count; i++)

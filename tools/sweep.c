@@ -160,7 +160,7 @@ static bool parse_flags(struct sweep_flags *flags, int argc, char **argv, struct
 static bool parse_setting(struct arena *arena, const char *flag, const char *text,
                           struct setting *setting, struct error *error) {
     const char *equals = strchr(text, '=');
-    *setting = (struct setting){.origin = text_of(arena, "%s %.80s", flag, text)};
+    *setting = (struct setting){.origin = arena_format(arena, "%s %.80s", flag, text)};
     if (!equals || equals == text)
         return error_set(error, ERROR_INVALID_VALUE, "%s: expected NAME=VALUE", setting->origin);
     setting->name = arena_string(arena, text, equals - text);
@@ -196,7 +196,8 @@ static bool ask_for_axis(struct request *request, const char *text, struct error
     struct setting setting;
     if (!parse_setting(arena, "--vary", text, &setting, error)) return false;
     struct axis_request *axis = request_add_axis(request, setting.name, setting.origin);
-    for (char *rest = text_of(arena, "%s", setting.value); (setting.value = strsep(&rest, ","));) {
+    for (char *rest = arena_format(arena, "%s", setting.value);
+         (setting.value = strsep(&rest, ","));) {
         setting.value += strspn(setting.value, " ");
         settings_add(arena, axis_add_choice(arena, axis, setting.value), setting);
     }

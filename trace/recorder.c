@@ -241,7 +241,7 @@ bool recorder_run_round(struct recorder *recorder, struct recorder_round *round,
 // Accel-Sim has a table of opcodes for each of these.
 static unsigned architecture_of(const struct recorder_setup *setup) {
     static const unsigned KNOWN[] = {90, 86, 80, 75, 70};
-    unsigned wanted = 10 * setup->gpu->compute_major + setup->gpu->compute_minor, i = 0;
+    unsigned wanted = gpu_capability(setup->gpu), i = 0;
     for (uint32_t op = 0; op < setup->source->code_ops; op++)
         wanted = max_u64(
             wanted, oldest_architecture_of(setup->source->origin_of(setup->source, op).op->opcode));

@@ -169,7 +169,7 @@ struct ptx_kernel *ptx_lower(struct ptx_program *program, const char *name,
                          .gpu = gpu,
                          .simd = simd,
                          .options = options,
-                         .capability = 10 * gpu->compute_major + gpu->compute_minor};
+                         .capability = gpu_capability(gpu)};
     bool lowered = try_lowering(&l, symbol);
     tdestroy(l.constant_tree, keep_tree_item);
     tdestroy(l.name_tree, keep_tree_item);

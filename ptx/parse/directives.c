@@ -59,8 +59,9 @@ void module_address_size(struct parser *parser, struct term bits) {
 void module_file(struct parser *parser, struct term number, const char *folder, const char *path) {
     struct ptx_source_file *file = TREE_NEW(parser, struct ptx_source_file);
     file->number = constant_u32(parser, number);
-    file->path =
-        folder && *folder && *path != '/' ? parser_format(parser, "%s/%s", folder, path) : path;
+    file->path = folder && *folder && *path != '/'
+                     ? arena_format(&parser->module->arena, "%s/%s", folder, path)
+                     : path;
     *parser->next_file = file;
     parser->next_file = &file->next;
 }

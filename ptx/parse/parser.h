@@ -87,10 +87,8 @@ _Noreturn void parser_fail(struct parser *parser, struct ptx_location location, 
 // How much of `span` a message should quote, for "%.*s".
 int span_quoted_length(struct span span);
 bool span_is(struct span span, const char *text);
-// These give strings that last as long as the tree.
+// It lasts as long as the tree.
 const char *parser_string(struct parser *parser, struct span span);
-const char *parser_format(struct parser *parser, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 // scanner.l: runs the grammar over the buffer.
 void parser_run(struct parser *parser);

@@ -45,8 +45,9 @@ struct ptx_statement *statement_add(struct parser *parser, enum ptx_statement_ki
 static void hoist(struct parser *parser, struct ptx_variable *variable) {
     struct ptx_variable *copy = TREE_NEW(parser, struct ptx_variable);
     *copy = *variable;
-    copy->name = variable->hoisted_name = parser_format(
-        parser, "%s@%u:%u", variable->name, variable->location.line, variable->location.column);
+    copy->name = variable->hoisted_name =
+        arena_format(&parser->module->arena, "%s@%u:%u", variable->name, variable->location.line,
+                     variable->location.column);
     copy->next = NULL;
     module_variables(parser, (struct variable_list){copy, copy});
 }
@@ -112,7 +113,8 @@ struct operand_list targets_append_range(struct parser *parser, struct operand_l
     parser->module->target_budget_bytes -= least_bytes;
     for (uint32_t i = 0; i < names; i++) {
         list = operand_append(list, operand_new(parser, PTX_NAME, at).operand);
-        list.last->name = parser_format(parser, "%.*s%u", (int)prefix.length, prefix.text, i);
+        list.last->name =
+            arena_format(&parser->module->arena, "%.*s%u", (int)prefix.length, prefix.text, i);
     }
     return list;
 }

@@ -36,18 +36,6 @@ const char *parser_string(struct parser *parser, struct span span) {
     return arena_string(&parser->module->arena, span.text, span.length);
 }
 
-const char *parser_format(struct parser *parser, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = arena_alloc(&parser->module->arena, bytes, 1);
-    va_start(arguments, format);
-    vsnprintf(text, bytes, format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 static struct span without_byte_order_mark(struct span text) {
     size_t mark_bytes = strlen(BYTE_ORDER_MARK);
     if (text.length < mark_bytes || memcmp(text.text, BYTE_ORDER_MARK, mark_bytes) != 0)

@@ -178,18 +178,23 @@ class Simulator:
     def run(
         self, program, *args, gpu=None, sets=(), flags=(), functional=False, threads=None, env=None
     ):
-        """Runs `warpsim run`. `sets` holds NAME=VALUE strings."""
-        log, stats = self.folder / "run.log", self.folder / "stats.json"
-        log.unlink(missing_ok=True)
-        stats.unlink(missing_ok=True)
-        flags = [*flags, "--log", log, "--stats", stats, *(f"--set={setting}" for setting in sets)]
+        """Runs `warpsim run`."""
+        flags = list(flags)
         if gpu:
             flags += ["--gpu", gpu]
         if functional:
             flags.append("--functional")
         if threads:
             flags += ["--threads", threads]
-        done = self.warpsim("run", *flags, "--", program, *args, env=env)
+        return self.simulate("run", flags, sets, ["--", program, *args], env)
+
+    def simulate(self, command, flags, sets, operands, env):
+        """Runs a command that writes a log and stats. `sets` holds NAME=VALUE strings."""
+        log, stats = self.folder / "run.log", self.folder / "stats.json"
+        log.unlink(missing_ok=True)
+        stats.unlink(missing_ok=True)
+        flags = [*flags, "--log", log, "--stats", stats, *(f"--set={setting}" for setting in sets)]
+        done = self.warpsim(command, *flags, *operands, env=env)
         return Result(
             done.returncode,
             done.stdout,

@@ -1,11 +1,10 @@
 """Writes small traces as Accel-Sim's tracer does, and replays them."""
 
-import json
 import lzma
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
-from harness import BUILD, Result
+from harness import BUILD
 
 ACCEL_SIM = BUILD / "bin" / "accel-sim.out"
 ALL = 0xFFFFFFFF
@@ -146,18 +145,7 @@ def write_traces(sim, *entries, list_name="kernelslist.g"):
 
 
 def replay(sim, traces, *flags, sets=(), env=None):
-    log, stats = sim.folder / "run.log", sim.folder / "stats.json"
-    log.unlink(missing_ok=True)
-    stats.unlink(missing_ok=True)
-    flags = [*flags, "--log", log, "--stats", stats, *(f"--set={setting}" for setting in sets)]
-    done = sim.warpsim("replay", *flags, traces, env=env)
-    return Result(
-        done.returncode,
-        done.stdout,
-        done.stderr,
-        log.read_text() if log.exists() else "",
-        json.loads(stats.read_text()) if stats.exists() else None,
-    )
+    return sim.simulate("replay", flags, sets, [traces], env)
 
 
 def counters_of(result):

@@ -40,8 +40,8 @@ START_TEST(every_point_has_a_plain_folder_of_its_own) {
                                   "\xff",
                                   "%41",
                                   "none",
-                                  text_of(&arena, "%0300d", 1),
-                                  text_of(&arena, "%0300d", 2),
+                                  arena_format(&arena, "%0300d", 1),
+                                  arena_format(&arena, "%0300d", 2),
                                   NULL};
     struct plan plan = plan_of(&arena, (const char *const *[]){labels, labels, NULL});
     struct words names = {0};
