@@ -9,6 +9,10 @@ struct dim3 {
 
 static inline uint64_t dim3_volume(struct dim3 size) { return (uint64_t)size.x * size.y * size.z; }
 
+static inline struct dim3 index_within(struct dim3 size, uint64_t number) {
+    return (struct dim3){number % size.x, number / size.x % size.y, number / size.x / size.y};
+}
+
 // What ptxas made of a kernel, where the binary has its cubin; otherwise zeros.
 struct compiled_usage {
     uint32_t registers;   // of a thread

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/grow.h"
 #include "base/selection.h"
 #include "check/kinds.h"
+#include "report/json.h"
 
 static bool is_kind(const char *text, size_t bytes, const char *kind) {
     return strncmp(text, kind, bytes) == 0 && !kind[bytes];
@@ -26,11 +28,8 @@ static bool add_entry(struct accepted *accepted, const char *text, const char *s
             error_append(error, "%s %s", kind ? "," : "", finding_kind_name(kind));
         return false;
     }
-    struct accepted_entry *entries =
-        reallocarray(accepted->entries, accepted->count + 1, sizeof *entries);
-    if (!entries) return error_out_of_memory(error);
-    accepted->entries = entries;
-    struct accepted_entry *entry = &entries[accepted->count++];
+    if (!GROW(&accepted->entries, accepted->count)) return error_out_of_memory(error);
+    struct accepted_entry *entry = &accepted->entries[accepted->count++];
     *entry = (struct accepted_entry){strdup(text), strdup(source), kind_bytes, false};
     return (entry->text && entry->source) || error_out_of_memory(error);
 }
@@ -89,18 +88,17 @@ json_t *finding_side(const json_t *finding, size_t index) {
 }
 
 static bool is_at(const char *place, const json_t *party) {
-    const char *path = json_string_value(json_object_get(party, "file")),
-               *symbol = json_string_value(json_object_get(party, "symbol")),
+    const char *path = text_at(party, "file"), *symbol = text_at(party, "symbol"),
                *colon = strrchr(place, ':');
     if (names_line(place))
         return path && names_file(place, colon - place, path) &&
-               strtoll(colon + 1, NULL, 10) == json_integer_value(json_object_get(party, "line"));
+               strtoll(colon + 1, NULL, 10) == integer_at(party, "line");
     return (path && names_file(place, strlen(place), path)) ||
            (symbol && kernel_names_fitting(place, symbol));
 }
 
 static bool entry_matches(const struct accepted_entry *entry, const json_t *finding) {
-    const char *kind = json_string_value(json_object_get(finding, "kind"));
+    const char *kind = text_at(finding, "kind");
     const json_t *first = finding_side(finding, 0), *second = finding_side(finding, 1),
                  *memory = json_object_get(finding, "memory");
     if (!kind || !is_kind(entry->text, entry->kind_bytes, kind)) return false;

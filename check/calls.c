@@ -25,7 +25,7 @@ struct stack {
 
 static int compare_sites(const void *left, const void *right) {
     const struct call_site *a = left, *b = right;
-    return (a->hash > b->hash) - (a->hash < b->hash);
+    return COMPARE(a->hash, b->hash);
 }
 
 // A new one has no JSON yet.

@@ -40,7 +40,7 @@ uint64_t line_hash_of(struct site *site) {
 
 static int compare_findings(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
+    return COMPARE(a->key, b->key);
 }
 
 static bool is_new(struct checker *checker, enum finding_kind kind, struct site *first,
@@ -97,15 +97,11 @@ static void send(struct checker *checker, json_t *message) {
 
 static json_t *json_key(uint64_t key) { return json_sprintf("%" PRIx64, key); }
 
-struct dim3 thread_in(struct dim3 size, unsigned thread) {
-    return (struct dim3){thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
-}
-
 struct party party_in(const struct checked_block *block, uint32_t thread, struct site *site,
                       const char *action) {
     const struct task *task = &block->launch->task;
     return (struct party){action, site, task->launch_number, block->block->index,
-                          .thread = thread_in(task->block_size, thread)};
+                          .thread = index_within(task->block_size, thread)};
 }
 
 struct party party_of(const struct checked_warp *warp, unsigned lane, struct site *site,

@@ -20,7 +20,6 @@ struct party party_of(const struct checked_warp *warp, unsigned lane, struct sit
                       const char *action);
 struct party party_in(const struct checked_block *block, uint32_t thread, struct site *site,
                       const char *action);
-struct dim3 thread_in(struct dim3 block_size, unsigned thread);
 // "read", "write" and so on.
 const char *action_of(enum role role);
 

@@ -38,7 +38,7 @@ bool races_party(const struct checker *checker, uint64_t stamp, enum plane plane
     struct site *site = task->kernel->numbered[(uint16_t)stamp - 1];
     *party = (struct party){action_of(plane >= PLANE_READ ? ROLE_READ : site->role), site,
                             task->launch_number, owner->block,
-                            .thread = thread_in(task->block_size, stamp_thread(stamp))};
+                            .thread = index_within(task->block_size, stamp_thread(stamp))};
     return true;
 }
 

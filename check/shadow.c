@@ -49,10 +49,8 @@ static void mark_in_page(struct page *page, unsigned at, unsigned bytes, uint8_t
         for (unsigned i = 0; i < bytes; i++) before += page->marks[at + i] == MARK_WRITTEN;
         memset(page->marks + at, mark, bytes);
         page->written_bytes += (mark == MARK_WRITTEN ? bytes : 0) - before;
-        page->is_written = false;
         if (page->written_bytes < page->bytes) return;
     }
-    page->is_written = page->written_bytes;
     free(page->marks);
     page->marks = NULL;
 }

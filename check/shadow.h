@@ -30,7 +30,6 @@ struct page {
     uint64_t last_task;      // the newest that has stamps here
     uint16_t bytes, written_bytes;
     uint8_t finer; // a cell is 4 >> finer bytes
-    bool is_written;
 };
 
 struct shadow {
@@ -55,9 +54,9 @@ static inline bool shadow_is_written(const struct shadow *shadow) {
 }
 
 static inline uint8_t page_mark(const struct page *page, uint64_t offset) {
-    return page->marks        ? page->marks[offset % SHADOW_PAGE_BYTES]
-           : page->is_written ? MARK_WRITTEN
-                              : MARK_UNWRITTEN;
+    return page->marks           ? page->marks[offset % SHADOW_PAGE_BYTES]
+           : page->written_bytes ? MARK_WRITTEN
+                                 : MARK_UNWRITTEN;
 }
 
 // A bit for each unwritten byte of an aligned access.
@@ -65,7 +64,7 @@ static inline uint32_t shadow_unwritten(const struct shadow *shadow, uint64_t of
                                         unsigned bytes) {
     static const uint64_t WRITTEN[2] = {UINT64_MAX, UINT64_MAX};
     const struct page *page = &shadow->pages[offset / SHADOW_PAGE_BYTES];
-    if (!page->marks) return page->is_written ? 0 : low_bits(bytes);
+    if (!page->marks) return page->written_bytes ? 0 : low_bits(bytes);
     const uint8_t *marks = page->marks + offset % SHADOW_PAGE_BYTES;
     if (bytes == 4 && memcmp(marks, WRITTEN, 4) == 0) return 0;
     if (bytes == 16 && memcmp(marks, WRITTEN, 16) == 0) return 0;

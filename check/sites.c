@@ -104,12 +104,8 @@ static void give_number(struct checked_kernel *kernel, struct site *site) {
     site->number = kernel->numbered_count;
 }
 
-// An op that lowering put at a label goes with the instruction there.
 struct code_place site_place(const struct site *site) {
-    const struct ptx_statement *statement = site->blamed->statement;
-    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
-    ptx_index_lines(statement->location.module);
-    return ptx_place_of(statement);
+    return ptx_place_of_op(site->blamed->statement);
 }
 
 bool site_is_toolkits(const struct site *site) {

@@ -43,15 +43,6 @@ void spoilt_free(struct checked_warp *warp) {
     free(warp->saved.items);
 }
 
-static const struct function_code *callee_of(const struct warp *warp, const struct op *op,
-                                             unsigned lane) {
-    const struct ptx_kernel *kernel = warp->sm->grid->launch.kernel;
-    uint64_t address = read_wide(warp, op->in, lane);
-    for (uint32_t i = 0; i < kernel->function_count; i++)
-        if (kernel->functions[i].address == address) return &kernel->functions[i];
-    return NULL;
-}
-
 static void save(struct checked_warp *warp, uint32_t place, uint32_t lanes, uint32_t depth,
                  struct spoilt_words *to, uint32_t new_place) {
     const struct spoilt_word *word = spoilt_find(warp, place);
@@ -97,7 +88,8 @@ void spoilt_call(struct checked_warp *warp, const struct op *op, uint32_t lanes)
     uint64_t base = frame->local_base_bytes + lists->caller_local_bytes;
     for (uint32_t same; lanes; lanes &= ~same) {
         uint64_t address = read_wide(warp->warp, op->in, lowest_bit(lanes));
-        const struct function_code *callee = callee_of(warp->warp, op, lowest_bit(lanes));
+        const struct function_code *callee =
+            function_at(warp->warp->sm->grid->launch.kernel, address);
         same = 0;
         EACH_BIT (lane, lanes)
             same |= (uint32_t)(read_wide(warp->warp, op->in, lane) == address) << lane;

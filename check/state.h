@@ -13,7 +13,7 @@
 
 // Addresses here are generic: shared and local ones are in their windows.
 static inline uint64_t window_address(enum window window, uint32_t offset) {
-    return (uint64_t)window << 32 | offset;
+    return WINDOW_ADDRESS(window) | offset;
 }
 
 static inline bool is_in_window(uint64_t address) {

@@ -10,7 +10,7 @@ static void *parents; // a search tree of summaries
 
 static int compare_numbers(const void *a, const void *b) {
     const struct launch_summary *left = a, *right = b;
-    return (left->number > right->number) - (left->number < right->number);
+    return COMPARE(left->number, right->number);
 }
 
 static void print_argument(FILE *out, const struct argument *argument, const char *value,

@@ -6,7 +6,6 @@
 #pragma once
 #include "ptx/code.h"
 
-#define WINDOW_ADDRESS(window) ((uint64_t)(window) << 32)
 #define STAGE_ADDRESS WINDOW_ADDRESS(WINDOW_PARAM + 1)
 
 // A module's address comes from a hash of its text, so gdb can know it before the program runs.

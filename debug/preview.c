@@ -2,11 +2,11 @@
 //
 // Writes an ELF file for each module of a program or library, so that gdb knows its kernels before
 // they are loaded. Prints the start and the end of each, in hex; the file is FOLDER/START.
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/files.h"
 #include "debug/symbols/shadow.h"
 #include "tools/device_code.h"
 
@@ -15,8 +15,7 @@ static bool save(const struct shadow *shadow, const char *folder, struct error *
     snprintf(path, sizeof path, "%s/%" PRIx64, folder, shadow->start);
     FILE *out = fopen(path, "we");
     bool is_whole = out && fwrite(shadow->elf.data, shadow->elf.count, 1, out) == 1;
-    if (!out || fclose(out) != 0 || !is_whole)
-        return error_set(error, ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+    if (!out || fclose(out) != 0 || !is_whole) return file_error(error, "write", path);
     printf("%" PRIx64 " %" PRIx64 "\n", shadow->start, shadow->end);
     return true;
 }

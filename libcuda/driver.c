@@ -49,9 +49,7 @@ static bool is_compiler(const struct loaded_object *caller) {
            strcmp(program_invocation_short_name, "__nvcc_device_query") == 0; // -arch=native
 }
 
-static int compare_addresses(const void *left, const void *right) {
-    return (left > right) - (left < right);
-}
+static int compare_addresses(const void *left, const void *right) { return COMPARE(left, right); }
 
 static bool is_first_call(const struct loaded_object *caller) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -13,7 +13,7 @@ struct handle_entry {
 
 static int compare_handles(const void *left, const void *right) {
     const struct handle_entry *a = left, *b = right;
-    return (a->handle > b->handle) - (a->handle < b->handle);
+    return COMPARE(a->handle, b->handle);
 }
 
 static struct handle_list *list_of(struct runtime *runtime, const struct context *owner) {

@@ -29,7 +29,7 @@ bool registry_has_binary(struct runtime *runtime, const struct binary *binary) {
 static int compare_addresses(const void *left, const void *right) {
     uintptr_t a = (uintptr_t)((const struct host_symbol *)left)->host_address;
     uintptr_t b = (uintptr_t)((const struct host_symbol *)right)->host_address;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static int compare_names(const void *left, const void *right) {

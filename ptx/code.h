@@ -20,6 +20,7 @@ enum { RESERVED_SHARED_BYTES = 1024 };
 // The upper words of generic addresses that are not global. Linux puts nothing of a process there,
 // so the debugger can show one thread's memory at these very addresses.
 enum window { WINDOW_SHARED = 0x170, WINDOW_LOCAL, WINDOW_PARAM };
+#define WINDOW_ADDRESS(window) ((uint64_t)(window) << 32)
 
 // A function's address is this plus 16 times its number in the module.
 enum { FUNCTION_ADDRESS_BASE = 0x1000, FUNCTION_ADDRESS_STEP = 16 };
@@ -119,6 +120,8 @@ enum { COPY_TARGET = 2, COPY_TARGET_OFFSET, COPY_SOURCE_BYTES, COPY_IGNORES_SOUR
 
 // place.c. It has no opcode.
 struct code_place ptx_place_of(const struct ptx_statement *statement);
+// Likewise for an op's statement, which may be a label. It indexes the module's lines.
+struct code_place ptx_place_of_op(const struct ptx_statement *statement);
 // Whether it has a line, and that is not in a header of CUDA's or the system's.
 bool ptx_place_is_users(struct code_place place);
 
@@ -194,3 +197,12 @@ struct ptx_kernel {
     const struct function_map *maps;     // of the functions that were built with -G
     struct kernel_notes *debugger_notes; // in the arena, once a debugger has seen it
 };
+
+static inline const struct function_code *function_at(const struct ptx_kernel *kernel,
+                                                      uint64_t address) {
+    const struct function_code *code = kernel->functions;
+    if (!kernel->function_count) return NULL;
+    for (uint32_t left = kernel->function_count; left > 1; left -= left / 2)
+        if (code[left / 2].address <= address) code += left / 2;
+    return code->address == address ? code : NULL;
+}

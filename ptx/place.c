@@ -39,13 +39,16 @@ struct code_place ptx_place_of(const struct ptx_statement *statement) {
 }
 
 // An op that lowering put at a label goes with the instruction there.
+struct code_place ptx_place_of_op(const struct ptx_statement *statement) {
+    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
+    ptx_index_lines(statement->location.module);
+    return ptx_place_of(statement);
+}
+
 struct op_origin ptx_kernel_origin(const struct ptx_kernel *kernel, uint32_t index) {
     const struct machine_op_source *source = &kernel->sources[index];
     const struct machine_op *op = &kernel->machine_ops[index];
-    const struct ptx_statement *statement = source->statement;
-    while (statement->kind != PTX_INSTRUCTION && statement->next) statement = statement->next;
-    ptx_index_lines(statement->location.module);
-    struct op_origin origin = {op, ptx_place_of(statement), source->tile_products,
+    struct op_origin origin = {op, ptx_place_of_op(source->statement), source->tile_products,
                                source->is_in_sequence && op->op_class == OP_BRANCH};
     origin.place.opcode = op->opcode;
     return origin;

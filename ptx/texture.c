@@ -3,10 +3,12 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/util.h"
+
 // A texture starts with its handle, so a handle alone serves as a key.
 static int compare_handles(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static struct texture *find(const struct texture_table *table, uint64_t handle) {

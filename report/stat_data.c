@@ -101,7 +101,7 @@ static bool print_each(struct csv_writer writer, const json_t *items, const char
     json_array_foreach(items, index, item) {
         char *place;
         if (asprintf(&place, "%s%s%" JSON_INTEGER_FORMAT, before ? before : text_at(item, "file"),
-                     before ? "" : ":", json_integer_value(json_object_get(item, key))) < 0)
+                     before ? "" : ":", integer_at(item, key)) < 0)
             return false;
         struct csv_writer of_item = writer;
         of_item.place = place;

@@ -25,7 +25,7 @@ struct stats {
     int descriptor;
     bool seekable;
     off_t body_bytes; // before CLOSING_TEXT
-    uint64_t launch_count;
+    uint64_t launch_count, span_count;
     struct counters timed_total, untimed_total;
     // These wait for the end. The spans are kept as text, which takes less room.
     json_t *ranks, *series;
@@ -190,8 +190,9 @@ struct stats *stats_open(int descriptor, const struct run_info *run, char *const
     stats->ranks = json_array();
     stats->series = json_array();
     stats->spans = open_memstream(&stats->spans_text, &stats->spans_bytes);
-    if (stats->spans && append(stats, "{", header_value(stats, command), JSON_EMBED,
-                               ",\n\"launches\": [", closing_text(stats)))
+    if (stats->spans && fputs("\n],\n\"spans\": [", stats->spans) != EOF &&
+        append(stats, "{", header_value(stats, command), JSON_EMBED, ",\n\"launches\": [",
+               closing_text(stats)))
         return stats;
     stats_free(stats);
     return NULL;
@@ -210,7 +211,7 @@ static bool add_span(struct stats *stats, json_t *span, uint64_t start_ps, uint6
     json_put(&span, "process", json_integer(process));
     json_put(&span, "start_ns", ns_value(start_ps));
     json_put(&span, "end_ns", ns_value(end_ps));
-    fputs(ftello(stats->spans) ? ",\n" : "\n", stats->spans);
+    fputs(stats->span_count++ ? ",\n" : "\n", stats->spans);
     bool added =
         json_dumpf(span, stats->spans, JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS)) == 0;
     json_decref(span);
@@ -294,15 +295,11 @@ bool stats_finish(struct stats *stats, const struct tally *tally, const struct c
                                             : json_pack("{si}", "status", WEXITSTATUS(wait_status));
     if (coverage->stopped) json_put(&exit, "stopped", json_true());
     json_put(&ending, "exit", exit);
-    char *before;
-    if (fflush(stats->spans) != 0 ||
-        asprintf(&before, "\n],\n\"spans\": [%s\n],\n", stats->spans_text) < 0) {
+    if (fputs("\n],\n", stats->spans) == EOF || fflush(stats->spans) != 0) {
         json_decref(ending);
         return false;
     }
-    bool written = append(stats, before, ending, JSON_EMBED | JSON_COMPACT, "}\n", "");
-    free(before);
-    return written;
+    return append(stats, stats->spans_text, ending, JSON_EMBED | JSON_COMPACT, "}\n", "");
 }
 
 void stats_free(struct stats *stats) {

@@ -7,13 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "trace/list.h"
 
 enum { LARGE_BYTES = 256 << 20, PIECE_BYTES = 64 << 10, MOST_FOLDER_ENTRIES = 10000 };
-
-static bool cannot_read(const char *path, struct error *error) {
-    return error_set(error, ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-}
 
 bool is_sweep_folder(const char *path) {
     char mark[PATH_MAX];
@@ -29,11 +26,11 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
 static bool list_tree(struct arena *arena, const char *root, struct listing *listing,
                       struct error *error) {
     FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
-    if (!tree) return cannot_read(root, error);
+    if (!tree) return file_error(error, "read", root);
     for (FTSENT *entry; !error->kind && (entry = fts_read(tree));) {
         if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
             errno = entry->fts_errno;
-            cannot_read(entry->fts_path, error);
+            file_error(error, "read", entry->fts_path);
         } else if (entry->fts_info == FTS_D && is_sweep_folder(entry->fts_path)) {
             fts_set(tree, entry, FTS_SKIP);
         } else if (listing->count == MOST_FOLDER_ENTRIES) {
@@ -53,7 +50,7 @@ static bool list_trace_file(struct arena *arena, const char *path, struct listin
                             struct error *error) {
     struct listed_file *file = ARENA_APPEND(arena, listing->files, listing->count);
     *file = (struct listed_file){.path = arena_format(arena, "%s", path), .tail = ""};
-    return stat(path, &file->status) == 0 || cannot_read(path, error);
+    return stat(path, &file->status) == 0 || file_error(error, "read", path);
 }
 
 static bool list_traces(struct arena *arena, const char *path, struct listing *listing,
@@ -100,7 +97,7 @@ static struct digest stamp_of(const struct listing *listing) {
 static bool add_contents(struct digest *digest, const struct listed_file *file, bool is_large,
                          struct error *error) {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return cannot_read(file->path, error);
+    if (descriptor < 0) return file_error(error, "read", file->path);
     add_name_and_size(digest, file);
     if (is_large) digest_add(digest, &file->status.st_mtim, sizeof file->status.st_mtim);
     char piece[PIECE_BYTES];
@@ -110,7 +107,7 @@ static bool add_contents(struct digest *digest, const struct listed_file *file, 
         digest_add(digest, piece, bytes);
         at = is_large && at + bytes < last_piece ? last_piece : at + bytes;
     }
-    if (bytes < 0) cannot_read(file->path, error);
+    if (bytes < 0) file_error(error, "read", file->path);
     close(descriptor);
     return bytes == 0;
 }

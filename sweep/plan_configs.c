@@ -143,18 +143,15 @@ static bool add_plugins(struct resolver *resolver, const struct gpu_config *gpu,
 static bool keep(struct resolver *resolver, size_t run, const struct config *config,
                  const struct gpu_config *gpu) {
     struct plan *plan = resolver->plan;
-    char *text = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&text, &bytes);
-    if (out) config_write(config, out);
-    if (!out || fclose(out) != 0) return error_out_of_memory(resolver->error);
+    char *text = config_text(config);
+    if (!text) return error_out_of_memory(resolver->error);
     struct digest digest = digest_of(text);
     const json_t *index = json_object_get(resolver->indices, digest.text);
     plan->run_configs[run] = index ? (size_t)json_integer_value(index) : plan->config_count;
     if (!index) {
         json_object_set_new(resolver->indices, digest.text, json_integer(plan->config_count));
         struct plan_config *kept = ARENA_APPEND(plan->arena, plan->configs, plan->config_count);
-        kept->text = arena_string(plan->arena, text, bytes);
+        kept->text = arena_string(plan->arena, text, strlen(text));
         add_plugins(resolver, gpu, &kept->plugins);
     }
     free(text);

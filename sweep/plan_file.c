@@ -2,7 +2,6 @@
 #include "report/json.h"
 #include "sweep/plan.h"
 #include "sweep/stored.h"
-#include "view/stats_file.h"
 
 #define PLAN_FORMAT "warpsim-sweep-plan"
 

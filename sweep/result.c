@@ -2,7 +2,6 @@
 
 #include "report/json.h"
 #include "sweep/stored.h"
-#include "view/stats_file.h"
 
 #define RESULT_FORMAT "warpsim-sweep-result"
 

@@ -37,8 +37,7 @@ static const char *file_of(const struct runner *runner, const char *name) {
 
 static int open_file(struct runner *runner, const char *path, int flags) {
     int descriptor = open(path, flags | O_CLOEXEC, DEFFILEMODE);
-    if (descriptor < 0)
-        error_set(&runner->error, ERROR_IO, "cannot open %s: %s", path, strerror(errno));
+    if (descriptor < 0) file_error(&runner->error, "open", path);
     return descriptor;
 }
 
@@ -48,7 +47,7 @@ static bool write_config(struct runner *runner) {
     int descriptor = open_file(runner, path, O_WRONLY | O_CREAT);
     return descriptor >= 0 &&
            ((write_all(descriptor, text, strlen(text)) && close(descriptor) == 0) ||
-            error_set(&runner->error, ERROR_IO, "cannot write %s: %s", path, strerror(errno)));
+            file_error(&runner->error, "write", path));
 }
 
 // Otherwise a sweep could mix the results of two programs, or of runs that share a file.

@@ -1,12 +1,12 @@
 #include "sweep/slurm_commands.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/util.h"
 #include "sweep/process.h"
 
@@ -16,7 +16,7 @@ static char *output_of(struct arena *arena, char *const *words, struct error *er
     pid_t child = nothing >= 0 && pipe2(ends, O_CLOEXEC) == 0
                       ? process_start(words, (int[]){nothing, ends[1], STDERR_FILENO})
                       : -1;
-    if (child < 0) error_set(error, ERROR_IO, "cannot run %s: %s", words[0], strerror(errno));
+    if (child < 0) file_error(error, "run", words[0]);
     close(nothing);
     close(ends[1]);
     FILE *in = fdopen(ends[0], "r");

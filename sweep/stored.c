@@ -5,9 +5,8 @@
 
 #include "report/json.h"
 #include "tools/output_file.h"
-#include "view/stats_file.h"
 
-// As in a stats file, so that a figure reads back as the same number.
+// No fewer than in a stats file, so that a figure reads back as the same number.
 enum { SIGNIFICANT_DIGITS = 15 };
 
 json_t *stored_text(const char *text) {

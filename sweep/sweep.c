@@ -31,7 +31,7 @@ static bool lock(const char *mark, const char *folder, struct error *error) {
         return true;
     return descriptor >= 0 && (errno == EAGAIN || errno == EACCES)
                ? error_set(error, ERROR_INVALID_VALUE, "another sweep is at work in %s", folder)
-               : error_set(error, ERROR_IO, "cannot lock %s: %s", mark, strerror(errno));
+               : file_error(error, "lock", mark);
 }
 
 static bool claim_folder(struct plan *plan, const char *folder, struct error *error) {
@@ -42,8 +42,7 @@ static bool claim_folder(struct plan *plan, const char *folder, struct error *er
                          "%s holds files that are not a sweep's; give -o a new or empty folder",
                          folder);
     if (!make_folders(folder, error)) return false;
-    if (!(plan->folder = realpath(folder, full)))
-        return error_set(error, ERROR_IO, "cannot write in %s: %s", folder, strerror(errno));
+    if (!(plan->folder = realpath(folder, full))) return file_error(error, "write in", folder);
     if (strlen(full) > PATH_MAX - ROOM_FOR_RUNS_BYTES)
         return error_set(error, ERROR_INVALID_VALUE, "the path of %s is too long", folder);
     return lock(path_from(plan->arena, full, SWEEP_MARK), folder, error);
@@ -93,7 +92,7 @@ static bool make_way(struct sweep *sweep, struct error *error) {
             continue;
         struct path path = plan_run_file(&sweep->plan, run, RESULT_FILE);
         if (unlink(path.text) != 0 && errno != ENOENT)
-            return error_set(error, ERROR_IO, "cannot remove %s: %s", path.text, strerror(errno));
+            return file_error(error, "remove", path.text);
         sweep->results[run] = (struct result){.state = RUN_MISSING};
     }
     return true;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "report/csv.h"
+#include "report/json.h"
 #include "report/rates.h"
 #include "sweep/outputs.h"
-#include "view/stats_file.h"
 
 enum { TABLES_VERSION = 1 };
 
@@ -142,6 +142,7 @@ static json_t *kernels_by_symbol(const struct table *table, size_t run) {
 
 static bool print_kernels(const struct table *table, size_t run) {
     const struct result *results = table->speedups->results;
+    if (!has_figures(results[run].state)) return true;
     size_t baseline_run = plan_baseline_run(table->plan, run);
     json_t *kernels = kernels_by_symbol(table, run), *kernel,
            *baseline = kernels_by_symbol(table, baseline_run);

@@ -42,8 +42,7 @@ static bool place_input(struct arena *arena, const struct input *input, struct e
         bool is_placed = S_ISDIR(file->status.st_mode) ? mkdir(place, ACCESSPERMS) == 0
                          : listing.is_large            ? symlink(file->path, place) == 0
                                                        : copy_file(file, place);
-        if (!is_placed && errno != EEXIST)
-            return error_set(error, ERROR_IO, "cannot copy %s: %s", file->path, strerror(errno));
+        if (!is_placed && errno != EEXIST) return file_error(error, "copy", file->path);
     }
     return true;
 }
@@ -53,7 +52,7 @@ bool work_folder_enter(struct arena *arena, const char *folder, const struct pla
     const char *start = path_from(arena, folder, program->start);
     if (!make_folders(start, error)) return false;
     if (chdir(start) != 0 || setenv("PWD", start, true) != 0)
-        return error_set(error, ERROR_IO, "cannot enter %s: %s", start, strerror(errno));
+        return file_error(error, "enter", start);
     for (size_t i = 0; i < program->output_folders.count; i++)
         if (!make_folders(program->output_folders.items[i], error)) return false;
     for (size_t i = 0; i < program->inputs.count; i++)
@@ -94,6 +93,5 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 bool remove_tree(const char *path, struct error *error) {
     enum { OPEN_FOLDERS = 16 };
     return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-           errno == ENOENT ||
-           error_set(error, ERROR_IO, "cannot remove %s: %s", path, strerror(errno));
+           errno == ENOENT || file_error(error, "remove", path);
 }

@@ -29,12 +29,8 @@ static bool pass_on_threads(const char *flag, struct error *error) {
 }
 
 static bool pass_on_config(const struct config *config, struct error *error) {
-    char *text = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&text, &bytes);
-    if (!out) return error_out_of_memory(error);
-    config_write(config, out);
-    bool passed = fclose(out) == 0 && setenv(CHANNEL_CONFIG_VARIABLE, text, true) == 0;
+    char *text = config_text(config);
+    bool passed = text && setenv(CHANNEL_CONFIG_VARIABLE, text, true) == 0;
     free(text);
     unsetenv(MODE_VARIABLE); // the config holds the mode now, and --functional outranks this
     return passed || error_out_of_memory(error);

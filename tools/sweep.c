@@ -1,13 +1,13 @@
 // `warpsim sweep`: runs programs or traces at many configs, and compares them with the first.
 #include "sweep/sweep.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/thread_pool.h"
 #include "sweep/run.h"
 #include "tools/commands.h"
@@ -271,7 +271,7 @@ static int do_one_run(const struct sweep_flags *flags, struct error *error) {
     unsigned run;
     plan.folder = realpath(flags->options.folder, arena_alloc(flags->arena, PATH_MAX, 1));
     if (!plan.folder)
-        error_set(error, ERROR_IO, "cannot read %s: %s", flags->options.folder, strerror(errno));
+        file_error(error, "read", flags->options.folder);
     else if (plan_load(&plan, error) &&
              parse_bounded(flags->only_run, "--run", 0, plan_run_count(&plan) - 1, &run, error))
         return run_of_plan(&plan, run, flags->options.threads ? flags->options.threads : 1);

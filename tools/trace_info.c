@@ -103,11 +103,13 @@ int trace_info_command(int argc, char **argv) {
     if (code != -1) command_bad_flag(code, argv, &error);
     const char *traces = error.kind ? NULL : command_traces(argc, argv, &error);
     struct config *config = config_new();
+    const struct gpu_config *gpu;
     if (!config)
         error_out_of_memory(&error);
     else if (traces && trace_gpu_of(traces, &choice, &error) &&
-             config_read_builtin(config, choice.name, &error) && config_resolve(config, &error))
-        describe(traces, &choice, config_resolve(config, &error), &error);
+             config_read_builtin(config, choice.name, &error) &&
+             (gpu = config_resolve(config, &error)))
+        describe(traces, &choice, gpu, &error);
     config_free(config);
     fflush(stdout);
     return error.kind ? command_fail(&error) : 0;

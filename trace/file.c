@@ -128,7 +128,7 @@ static bool begin_block(struct trace_file *file) {
         at = end + 1;
     }
     if (!at || !find_block(file, index, &number)) return false;
-    file->warp.block = block_at(file->header.grid, number);
+    file->warp.block = index_within(file->header.grid, number);
     file->warp.block_serial = file->block_count - 1;
     return true;
 }
@@ -238,7 +238,7 @@ static bool next_raw_warp(struct trace_file *file) {
         check_end(file);
         return false;
     }
-    struct dim3 block = block_at(file->header.grid, group.key / MAX_WARPS_PER_BLOCK);
+    struct dim3 block = index_within(file->header.grid, group.key / MAX_WARPS_PER_BLOCK);
     file->block_count += !file->block_count || memcmp(&block, &file->warp.block, sizeof block) != 0;
     file->warp = (struct trace_warp){file->block_count - 1, block, group.key % MAX_WARPS_PER_BLOCK,
                                      group.line_count - divide_up(group.marked_count, 2)};

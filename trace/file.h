@@ -45,7 +45,3 @@ const char *trace_file_next_line(struct trace_file *file, size_t *bytes);
 static inline uint64_t warp_key(uint64_t block, uint32_t warp) {
     return block * MAX_WARPS_PER_BLOCK + warp;
 }
-
-static inline struct dim3 block_at(struct dim3 grid, uint64_t number) {
-    return (struct dim3){number % grid.x, number / grid.x % grid.y, number / grid.x / grid.y};
-}

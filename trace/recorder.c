@@ -328,7 +328,7 @@ bool recorder_write(struct recorder *recorder, const char *path, unsigned thread
     trace_header_write(&recorder->header, writer.text);
     for (struct line_group group; sorter_next_group(recorder->sorter, &group);) {
         grouped_begin_warp(&writer,
-                           block_at(recorder->header.grid, group.key / MAX_WARPS_PER_BLOCK),
+                           index_within(recorder->header.grid, group.key / MAX_WARPS_PER_BLOCK),
                            group.key % MAX_WARPS_PER_BLOCK, group.line_count);
         size_t bytes;
         for (const char *line;

@@ -62,3 +62,14 @@ void config_write(const struct config *config, FILE *out) {
     for (size_t i = 0; i < config_ignored_count(config); i++)
         fprintf(out, "-ignored_option %s\n", config_ignored_name(config, i));
 }
+
+char *config_text(const struct config *config) {
+    char *text = NULL;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
+    if (!out) return NULL;
+    config_write(config, out);
+    if (fclose(out) == 0) return text;
+    free(text);
+    return NULL;
+}

@@ -55,6 +55,8 @@ const char *config_ignored_name(const struct config *config, size_t index);
 
 // Writes text that config_read_text turns into an equal config, ignored options included.
 void config_write(const struct config *config, FILE *out);
+// The same, for the caller to free. NULL when out of memory.
+char *config_text(const struct config *config);
 
 // Totals that follow from a GPU's options.
 struct gpu_totals {

@@ -152,7 +152,7 @@ struct node *graph_search(const struct graph *graph, bool (*test)(struct node *,
 
 static int compare_original(const void *key, const void *item) {
     cuda_node wanted = *(const cuda_node *)key, its = (*(struct node *const *)item)->original;
-    return (wanted > its) - (wanted < its);
+    return COMPARE(wanted, its);
 }
 
 static bool is_copy_of(struct node *node, void *original) {

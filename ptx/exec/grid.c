@@ -84,10 +84,6 @@ static uint32_t dimension_of(struct dim3 size, uint32_t dimension) {
     return dimension == 0 ? size.x : dimension == 1 ? size.y : size.z;
 }
 
-static struct dim3 index_within(struct dim3 size, uint64_t number) {
-    return (struct dim3){number % size.x, number / size.x % size.y, number / size.x / size.y};
-}
-
 static uint32_t constant_word(const struct ptx_grid *grid, struct constant constant) {
     const struct ptx_launch *launch = &grid->launch;
     uint32_t word = constant.number;

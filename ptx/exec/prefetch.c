@@ -12,7 +12,7 @@ bool prefetch_lines(struct warp *warp, const struct op *op, uint32_t lanes) {
     EACH_BIT (lane, lanes) {
         uint64_t address = read_wide(warp, op->in, lane) + op->immediate, offset;
         if (op->mode.space == PTX_SPACE_LOCAL)
-            address = (uint64_t)WINDOW_LOCAL << 32 | (uint32_t)address;
+            address = WINDOW_ADDRESS(WINDOW_LOCAL) | (uint32_t)address;
         const struct host_range *range = address_space_host_range(&grid->memory, address, 1);
         if (address >> 32 == WINDOW_LOCAL && (uint32_t)address < grid->local_bytes) {
             offset = local_timing_address(warp, lane, (uint32_t)address);

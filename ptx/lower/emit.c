@@ -191,7 +191,7 @@ static void measure_kernel(struct lowering *l) {
 
 static int compare_codes(const void *a, const void *b) {
     const struct function_code *left = a, *right = b;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 void emit_kernel(struct lowering *l) {

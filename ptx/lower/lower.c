@@ -47,7 +47,7 @@ static const struct ptx_statement *body_of(struct lowering *l, const struct symb
 
 static int compare_uses(const void *a, const void *b) {
     const struct symbol_use *left = a, *right = b;
-    return (left->symbol > right->symbol) - (left->symbol < right->symbol);
+    return COMPARE(left->symbol, right->symbol);
 }
 
 struct symbol_use *lower_use_of(struct lowering *l, const struct symbol *symbol) {

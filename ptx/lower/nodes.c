@@ -36,7 +36,7 @@ struct known_constant {
 
 static int compare_constants(const void *a, const void *b) {
     const struct known_constant *left = a, *right = b;
-    return (left->key > right->key) - (left->key < right->key);
+    return COMPARE(left->key, right->key);
 }
 
 value_id constant_value(struct lowering *l, enum constant_kind kind, uint32_t number) {

@@ -11,7 +11,7 @@ static int compare_events(const void *a, const void *b) {
     const struct life_event *left = a, *right = b;
     if (left->position != right->position) return left->position < right->position ? -1 : 1;
     if (left->ends != right->ends) return left->ends - right->ends;
-    return (left->value > right->value) - (left->value < right->value);
+    return COMPARE(left->value, right->value);
 }
 
 const struct life_event *list_life_events(struct lowering *l, size_t *count) {

@@ -66,7 +66,8 @@ int main(int argc, char **argv) {
         error_out_of_memory(&error);
     else if ((has_config || (trace_gpu_of(traces, &gpu, &error) &&
                              config_read_builtin(config, gpu.name, &error))) &&
-             read_options(config, argv + 1, &error) && trace_gpu_of(traces, &gpu, &error))
+             read_options(config, argv + 1, &error) &&
+             (!has_config || trace_gpu_of(traces, &gpu, &error)))
         session = session_open_for_traces(config, has_config ? "from the command line" : gpu.reason,
                                           &error);
     int status = session ? replay_in_session(session, traces) : command_fail(&error);

@@ -104,14 +104,6 @@ static uint32_t *passing_word(struct call_frame *frame, uint32_t index) {
     return frame->words[saved_frame_words(frame->call->lists) + index];
 }
 
-static const struct function_code *function_at(const struct ptx_kernel *kernel, uint64_t address) {
-    const struct function_code *code = kernel->functions;
-    if (!kernel->function_count) return NULL;
-    for (uint32_t left = kernel->function_count; left > 1; left -= left / 2)
-        if (code[left / 2].address <= address) code += left / 2;
-    return code->address == address ? code : NULL;
-}
-
 static bool enter(struct warp *warp, const struct op *op, uint32_t lanes, uint64_t address) {
     const struct ptx_kernel *kernel = warp->sm->grid->launch.kernel;
     const struct op_lists *lists = op->lists;

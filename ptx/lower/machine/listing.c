@@ -95,7 +95,7 @@ static void print_row(struct lister *lister, const char *op,
 
 static int compare_lines(const void *a, const void *b) {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static bool has_machine_op(const struct lister *lister, uint32_t line) {
