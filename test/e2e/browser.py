@@ -1,6 +1,5 @@
 """Drives a headless Chromium through the DevTools protocol, over pipes and with no network."""
 
-import base64
 import json
 import os
 import select
@@ -126,6 +125,3 @@ class Browser:
     def mouse(self, kind, x, y, **details):
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **details)
         self.check()
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -1,6 +1,7 @@
 """The fixtures of the end-to-end tests."""
 
 import pytest
+from gdb_driver import DEBUG
 from harness import SANITIZED, Simulator, find_toolkits
 from installed import install_and_move
 from stats_samples import Samples
@@ -59,3 +60,8 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def sweep(sim, cuda):
     return Sweeper(sim, cuda)
+
+
+@pytest.fixture
+def debugged(cuda_any):
+    return cuda_any.build("debugged", *DEBUG)

@@ -11,10 +11,14 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("WARPSIM_BUILD", "build")
@@ -171,6 +175,23 @@ class Simulator:
             check=False,
         )
 
+    @contextmanager
+    def start(self, *command, env=None, **options):
+        """Starts a command in a session of its own, and kills that if it is left running."""
+        with subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env=self.environment(env),
+            text=True,
+            start_new_session=True,
+            **options,
+        ) as process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+
     def warpsim(self, *args, env=None):
         """Runs the command itself."""
         return self.execute(WARPSIM, *args, env=env)
@@ -222,3 +243,7 @@ class Simulator:
             env["WARPSIM_THREADS"] = threads
         done = self.execute(program, *args, env=env)
         return Result(done.returncode, done.stdout, done.stderr, done.stdout, None)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}: run test/run")

@@ -9,15 +9,10 @@ import shutil
 from collections import Counter
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, passed
+from harness import BUILD, PROGRAMS, ROOT, needs, passed
 
 LIB = BUILD / "lib"
 NVTX = {"NVTX_INJECTION64_PATH": LIB / "libwarpsim_nvtx.so"}
-# These programs are mostly other people's libraries.
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}: run test/run")
 
 
 @pytest.fixture(scope="session")

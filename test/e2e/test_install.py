@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PROGRAMS, ROOT, passed
+from harness import PROGRAMS, ROOT, needs, passed
 from installed import make, shell
 
 pytestmark = pytest.mark.plain_build
@@ -19,10 +19,6 @@ void fill(void) { void *device; cudaMalloc(&device, 64); cudaMemset(device, 0, 2
 WITH_PKG_CONFIG = """export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
 build() { eval "$* '$PREFIX/lib/warpsim/lib/libcudart.so' $(pkg-config --cflags --libs warpsim)"; }
 """
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}: run test/run")
 
 
 def files_in(folder):

@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from harness import passed
+from harness import FOR_SYSTEM_PROGRAMS, passed
 from stats_samples import ODD_TEXTS, add_region, save, save_ranks
 
 
@@ -123,7 +123,7 @@ def test_a_rank_records_its_job(sim):
         "PMI_RANK": 1,
         "PMI_SIZE": 2,
         "PMIX_NAMESPACE": "job@7",
-        "ASAN_OPTIONS": "detect_leaks=0",
+        **FOR_SYSTEM_PROGRAMS,
     }
     passed(sim.warpsim("run", "--stats", "s.json", "true", env=env))
     rank = json.loads((sim.folder / "s.rank1.json").read_text())["rank"]

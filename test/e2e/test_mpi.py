@@ -2,14 +2,13 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, SANITIZED, WARPSIM, passed
+from harness import BUILD, PROGRAMS, ROOT, SANITIZED, WARPSIM, needs, passed
 
 pytestmark = [
-    pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun: run test/run"),
+    needs("mpirun"),
     pytest.mark.skipif(SANITIZED, reason="MPI leaks, and replaces the allocator's hooks"),
 ]
 LIB = BUILD / "lib"
@@ -148,7 +147,7 @@ def test_an_mpi_of_another_abi_gets_no_meter(sim):
     assert traffic_of(result.stats["regions"][0]) == (None, None)
 
 
-@pytest.mark.skipif(not shutil.which("gfortran"), reason="no gfortran: run test/run")
+@needs("gfortran")
 def test_a_fortran_program_is_measured_with_no_change(sim):
     passed(sim.execute("mpifort", PROGRAMS / "mpi_fortran.f90", f"-L{LIB}", "-lcudart"))
     mpirun(sim, 2, WARPSIM, "stat", "--stats", "s.json", "--", "./a.out")

@@ -8,7 +8,7 @@ import subprocess
 from functools import cache
 
 import pytest
-from harness import BUILD, EXAMPLES, PROGRAMS, ROOT, passed
+from harness import BUILD, EXAMPLES, PROGRAMS, ROOT, needs, passed
 from trace_builder import GLOBAL, Kernel, Op, counters_of, one_warp, replay, strided, write_traces
 
 LINE = 128
@@ -380,7 +380,7 @@ int main(void) {
 
 
 @pytest.mark.plain_build
-@pytest.mark.skipif(not shutil.which("papi_avail"), reason="no PAPI: run test/run")
+@needs("papi_avail")
 def test_a_program_reads_the_counters_of_a_plug_in(sim, build):
     (sim.folder / "reader.c").write_text(READER)
     libraries = [f"-L{BUILD}/lib", "-l:libwarpsim.so.1", "-lcudart", "-lpapi"]

@@ -261,16 +261,8 @@ def test_a_deadlock_fails_and_leaves_no_part_of_its_kernel(sim, cuda):
 
 
 def start(sim, *command, before):
-    return subprocess.Popen(
-        [WARPSIM, "trace", *SMALL_GPU, "-o", "traces", *command],
-        cwd=sim.folder,
-        env=sim.environment(),
-        start_new_session=True,
-        preexec_fn=before,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
+    words = [WARPSIM, "trace", *SMALL_GPU, "-o", "traces", *command]
+    return sim.start(*words, preexec_fn=before, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 @pytest.mark.parametrize(
@@ -296,12 +288,9 @@ def test_ctrl_c_keeps_the_finished_kernels_and_no_part_of_another(sim, launches)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     with start(sim, launches, "2", "forever", before=heed_ctrl_c) as run:
-        try:
-            assert "after the launches\n" in iter(run.stdout.readline, "")
-            (sim.folder / "traces" / "kernel-3.traceg.xz.1.part").write_text("as in mid-write")
-            os.killpg(run.pid, signal.SIGINT)
-            run.communicate(timeout=HANG_SECONDS)
-        finally:
-            run.kill()
+        assert "after the launches\n" in iter(run.stdout.readline, "")
+        (sim.folder / "traces" / "kernel-3.traceg.xz.1.part").write_text("as in mid-write")
+        os.killpg(run.pid, signal.SIGINT)
+        run.communicate(timeout=HANG_SECONDS)
     assert run.returncode == -signal.SIGINT
     assert_holds_only(sim, 1, 2)

@@ -197,14 +197,11 @@ def test_a_crash_keeps_the_finished_launches(sim, launches):
 
 def start_endless_run(sim, launches, through=(), **streams):
     flags = ["--stats", "stats.json", "--log", "log"]
-    return subprocess.Popen(
-        [*through, WARPSIM, "run", *flags, launches, "2", "forever"],
-        cwd=sim.folder,
-        env=sim.environment({"TERM": "xterm"}),
-        start_new_session=True,
+    return sim.start(
+        *[*through, WARPSIM, "run", *flags, launches, "2", "forever"],
+        env={"TERM": "xterm"},
         # A suite that runs in the background inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        text=True,
         **streams,
     )
 
@@ -214,12 +211,9 @@ def start_endless_run(sim, launches, through=(), **streams):
 )
 def test_a_signal_keeps_the_finished_launches(sim, launches, send, number):
     with start_endless_run(sim, launches, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        try:
-            assert "after the launches\n" in iter(run.stdout.readline, "")
-            send(run.pid, number)
-            _, summary = run.communicate(timeout=HANG_SECONDS)
-        finally:
-            run.kill()
+        assert "after the launches\n" in iter(run.stdout.readline, "")
+        send(run.pid, number)
+        _, summary = run.communicate(timeout=HANG_SECONDS)
     assert run.returncode == -number
     assert re.search(r"add_table +2 ", summary)
     assert len(read_stats(sim)["launches"]) == 2
@@ -245,7 +239,6 @@ def test_a_terminal_shows_progress_and_its_ctrl_c_gives_the_summary(sim, launche
             read_until(terminal, rb"add_table +2 ")
             assert run.wait(HANG_SECONDS) == -signal.SIGINT
         finally:
-            run.kill()
             os.close(terminal)
             os.close(device)
 

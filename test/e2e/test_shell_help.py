@@ -1,11 +1,10 @@
 """The man page and bash's completion, which are both made from the command's own help."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, WARPSIM
+from harness import BUILD, ROOT, WARPSIM, needs
 from installed import shell
 
 pytestmark = pytest.mark.plain_build
@@ -54,7 +53,7 @@ def test_setup_environment_loads_completion_for_a_person(prefix, tmp_path):
     assert "-F _warpsim warpsim" in shell(prefix, tmp_path, script)
 
 
-@pytest.mark.skipif(not shutil.which("groff"), reason="no groff: run test/run")
+@needs("groff")
 def test_the_man_page_has_every_word_of_the_help():
     command = ["groff", "-man", "-Tascii", "-ww", "-P-cbou", BUILD / "share/man/man1/warpsim.1"]
     done = subprocess.run(command, capture_output=True, text=True)
