@@ -88,7 +88,8 @@ static void check_against_launches(const struct pass *pass, const struct buffer 
         if (page->last_task < pass->floor->number) continue;
         unsigned cell_bytes = 4 >> page->finer;
         for (unsigned plane = 0; plane < (writes ? PLANE_COUNT : PLANE_READ); plane++)
-            for (uint64_t at = offset; page->planes[plane] && at < next; at += cell_bytes)
+            for (uint64_t at = offset; page->planes[plane] && at < next;
+                 at = round_up(at + 1, cell_bytes))
                 check_cell(pass, buffer, at, plane,
                            page->planes[plane][at % SHADOW_PAGE_BYTES / cell_bytes], writes);
     }

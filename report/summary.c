@@ -136,10 +136,16 @@ static void print_policy_counters(const struct tally *tally, FILE *out) {
                 total.of_policies[i]);
 }
 
+static bool has_named_regions(const struct tally *tally) {
+    for (uint32_t i = 0; i < tally->region_count; i++)
+        if (tally->regions[i]->record.depth) return true;
+    return false;
+}
+
 void summary_print(const struct tally *tally, FILE *out) {
     summary_print_heading(tally->run, out);
     print_tables(tally, out);
     print_policy_counters(tally, out);
-    if (tally->region_count > tally->process_count) region_table_print(tally, MAX_REGION_ROWS, out);
+    if (has_named_regions(tally)) region_table_print(tally, MAX_REGION_ROWS, out);
     summary_print_troubles(tally, out);
 }

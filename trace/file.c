@@ -217,6 +217,7 @@ static bool sort_all(struct trace_file *file) {
     size_t bytes;
     file->sorter = sorter_new(file->sorter_bytes ? file->sorter_bytes : SORTER_MEMORY_BYTES,
                               file->spill_folder, file->error);
+    if (!file->sorter) return false;
     for (char *line; (line = text_next_line(file->text, &bytes));) sort_line(file, line, bytes);
     text_forget_line(file->text);
     return !file->error->kind;

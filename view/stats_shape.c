@@ -99,6 +99,7 @@ const struct shape ENDING_SHAPE = {MEMBERS(
         NEEDS("process", &SMALL), NEEDS("device", &SMALL),
         NEEDS("points", LIST(TUPLE(4, &TIME)))))),
     MAY_HAVE("untimed_total", TOTAL), MAY_HAVE("unmatched_kernels", LIST(&TEXT)),
+    MAY_HAVE("unknown_opcodes", ANY_TABLE(&COUNT)),
     NEEDS("exit", RECORD(MAY_HAVE("status", &SMALL), MAY_HAVE("signal", &SMALL))))};
 
 const struct shape LAUNCH_SHAPE = {MEMBERS(

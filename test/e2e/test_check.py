@@ -102,6 +102,7 @@ BUGS = {
     "host_wait": (RACE, ["fill twice"], {}),
     "early_launch": (RACE, ["twice early_launch"], {}),
     "early_copy": (RACE, ["fill early_copy"], {}),
+    "odd_copy": (RACE, ["fill odd_copy"], {}),
     "two_fills": (RACE, ["first_fill second_fill"], {}),
     "graph": (RACE, ["fill twice"], {}),
     "skipped_by_lanes": ("barrier", ["skipped"], {}),

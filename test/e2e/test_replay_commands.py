@@ -248,3 +248,12 @@ def test_a_full_disk_is_told_and_leaves_only_whole_files(sim, command, kibibytes
     done = failed(sim.execute("bash", "-c", script, WARPSIM, env=FOR_SYSTEM_PROGRAMS), message)
     assert done.returncode > 0
     assert set(traces.iterdir()) - before <= {traces / "kernel-1.traceg"}
+
+
+@pytest.mark.plain_build
+def test_no_memory_to_sort_in_is_told_and_leaves_no_file(sim):
+    traces = write_traces(sim, one_warp("NOP", raw=True), list_name="kernelslist")
+    before = set(traces.iterdir())
+    done = sim.execute("prlimit", f"--as={80 << 20}", WARPSIM, "trace", "group", traces)
+    assert failed(done, "out of memory").returncode > 0
+    assert set(traces.iterdir()) == before

@@ -197,6 +197,11 @@ def test_runs_that_lack_something_say_what(sim, samples, show):
     assert len(show(*files).texts("#runs button")) == len(files)
 
 
+def test_a_replay_says_which_opcodes_were_unknown(sim, show):
+    passed(replay(sim, write_traces(sim, one_warp("NEW.X", "NEW.Y", "ODD"))))
+    assert "timed as integer ops: NEW (2), ODD (1)." in "".join(show("stats.json").texts(".note"))
+
+
 def test_a_long_run_makes_a_bounded_page(sim, samples, show):
     stats = samples.get()
     stats["spans"] = [region_span("step", 1, 100 * i, 100 * i + 60) for i in range(50000)]

@@ -213,6 +213,17 @@ static void summarise(struct tally *tally) {
     summary_print(tally, out);
 }
 
+START_TEST(the_summary_shows_regions_though_another_process_sent_none) {
+    struct tally tally = {.run = &run};
+    struct region_record whole = {.path = "main"},
+                         inner = {.path = "main/inner", .name_offset = 5, .depth = 1};
+    ck_assert(tally_add_region(&tally, &whole, 2) && tally_add_region(&tally, &inner, 2));
+    summarise(&tally);
+    assert_printed("inner");
+    tally_clear(&tally);
+}
+END_TEST
+
 START_TEST(the_summary_shows_a_kernel_by_its_source_name) {
     struct tally tally = {.run = &run};
     record.grid = (struct dim3){80, 8, 1};
@@ -281,6 +292,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_log_leaves_out_what_is_not_modelled);
     tcase_add_test(tests, the_json_is_valid_after_every_step);
     tcase_add_test(tests, reports_keep_nothing_for_a_launch);
+    tcase_add_test(tests, the_summary_shows_regions_though_another_process_sent_none);
     tcase_add_test(tests, the_summary_shows_a_kernel_by_its_source_name);
     tcase_add_test(tests, a_label_closes_templates_as_the_source_does);
     tcase_add_test(tests, a_rate_is_not_taken_for_a_misspelt_counter);

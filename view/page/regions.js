@@ -64,6 +64,6 @@ function regionSection(run) {
     "Regions",
     "Host measurements are of the machine that ran the program, and differ from run to run",
     list,
-    leftOut > 0 && muted(`${plural(leftOut, "more region")} are in the stats file.`)
+    leftOut > 0 && muted(`The stats file has ${plural(leftOut, "more region")}.`)
   );
 }

@@ -24,6 +24,9 @@ const launchCount = (run) => sum(Object.values(run.launch_ends));
 function notesOn(run) {
   const exit = run.exit || {};
   const launches = launchCount(run);
+  const unknown = Object.entries(run.unknown_opcodes || {}).map(
+    ([name, count]) => `${name} (${countText(count)})`
+  );
   return [
     !run.finished &&
       "This run was killed, or is still going. The figures are those of the launches that had ended; " +
@@ -38,6 +41,7 @@ function notesOn(run) {
       `Cycles and their totals cover ${countText(run.total.launches)} of the ` +
         `${plural(launches, "launch", "launches")}: only those that were timed.`,
     (run.unmatched_kernels || []).map((name) => `No launch of a kernel named ${name} was timed.`),
+    unknown.length > 0 && `Unknown opcodes were timed as integer ops: ${unknown.join(", ")}.`,
     LAUNCH_END_NOTES.map(
       ([end, text]) => run.launch_ends[end] && `${text}: ${countText(run.launch_ends[end])}.`
     ),
@@ -80,7 +84,7 @@ function kernelTable(run, choose) {
   const leftOut = run.kernel_count - rows.length;
   const more =
     leftOut > 0 &&
-    muted(`${plural(leftOut, "more kernel")} are in the total and in the stats file.`);
+    muted(`The total and the stats file have ${plural(leftOut, "more kernel")}.`);
   return {
     rows,
     element: section("kernels", "Kernels", "Choose one to see it above and below", list, more),

@@ -443,6 +443,7 @@ static const struct {
     CASE(host_wait, fill<<<1, 8, 0, streams[0]>>>(a, 7); cudaStreamSynchronize(streams[bug]); twice<<<1, 8, 0, streams[1]>>>(b, a)),
     CASE(early_launch, cudaMemsetAsync(a, 1, 32, streams[0]); order_streams(!bug); twice<<<1, 8, 0, streams[1]>>>(b, a)), // bug: early_launch
     CASE(early_copy, fill<<<1, 8, 0, streams[0]>>>(a, 7); order_streams(!bug); cudaMemcpyAsync(b, a, 32, cudaMemcpyDefault, streams[1])), // bug: early_copy
+    CASE(odd_copy, fill<<<1, 8, 0, streams[0]>>>(a + 1, 0); order_streams(!bug); cudaMemcpyAsync(b, (char *)a + 2, 4, cudaMemcpyDefault, streams[1])), // bug: odd_copy
     CASE(two_fills, fill_in_two_streams(!bug)),
     CASE(graph, run_graph(!bug)),
 
